@@ -1,0 +1,1 @@
+//! The operator's API, dashboard and metrics.

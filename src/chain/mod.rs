@@ -1,0 +1,1 @@
+//! Mbongo's wire types, signing and node client.

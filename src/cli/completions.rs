@@ -1,0 +1,8 @@
+//! `completions`: not built yet.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_: Args, _: &super::Common) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("`completions` is not built yet")
+}

@@ -1,0 +1,1 @@
+//! The flags that choose profiles, a model and a runtime.

@@ -1,0 +1,171 @@
+//! The command line. Each command has a file that parses, calls and prints; results go to stdout,
+//! progress and logs to stderr.
+
+mod account;
+mod bench;
+mod chain_flags;
+mod completions;
+mod demo;
+mod devnet;
+mod doctor;
+mod drain;
+mod engine_flags;
+mod init;
+mod journal;
+mod node;
+mod output;
+mod profile;
+mod pull;
+mod result;
+mod run;
+mod serve;
+mod settings;
+mod status;
+mod submit;
+mod task;
+mod tune;
+mod verify;
+
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand, ValueEnum};
+use tracing_subscriber::EnvFilter;
+
+/// Runs private inference tasks that are committed on the Mbongo chain, and submits them.
+#[derive(Parser)]
+#[command(name = "mbongo-worker", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// The flags of every command.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+struct Common {
+    /// The folder for keys, config, journal and vault
+    #[arg(long, global = true, env = "MBONGO_WORKER_DATA_DIR", value_name = "DIR", default_value_os_t = settings::default_data_dir())]
+    data_dir: PathBuf,
+    /// The settings file [default: config.toml in the data folder]
+    #[arg(long, global = true, env = "MBONGO_WORKER_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+    /// The form of log lines; RUST_LOG chooses their level
+    #[arg(long, global = true, env = "MBONGO_WORKER_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+macro_rules! commands {
+    ($($(#[$doc:meta])* $variant:ident => $module:ident,)*) => {
+        #[derive(Subcommand)]
+        enum Command {
+            $($(#[$doc])* $variant(Box<$module::Args>),)*
+        }
+
+        impl Command {
+            async fn run(self, common: &Common) -> anyhow::Result<ExitCode> {
+                match self {
+                    $(Self::$variant(args) => $module::run(*args, common).await,)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    /// Show a task surviving the death of its engine, on an embedded chain
+    Demo => demo,
+    /// Run inference on files, with no chain
+    Run => run,
+    /// Write a key and a commented config into the data folder
+    Init => init,
+    /// Download the runtime, the model and the profiles' assets
+    Pull => pull,
+    /// Check the set-up and name a remedy for each fault
+    Doctor => doctor,
+    /// Show or fund an account
+    Account => account,
+    /// Run the provider host
+    Serve => serve,
+    /// Run an inference node of a fleet
+    Node => node,
+    /// Run a single-node development chain
+    Devnet => devnet,
+    /// Submit files as tasks
+    Submit => submit,
+    /// Show the state of a submitted task
+    Status => status,
+    /// Fetch the result of a submitted task
+    Result => result,
+    /// Check a task's receipt, result and schema
+    Verify => verify,
+    /// Read, check, export and import the attempt history
+    Journal => journal,
+    /// Retry or cancel tasks
+    Task => task,
+    /// Close registration, finish the queue and stop the host
+    Drain => drain,
+    /// List, import, write, check and score profiles
+    Profile => profile,
+    /// Find the fastest engine settings for this machine
+    Tune => tune,
+    /// Time Mbongo's engine settings against ours
+    Bench => bench,
+    /// Print a shell's completion script
+    Completions => completions,
+}
+
+/// An error that ends the program with a status of its own, rather than 1.
+#[derive(Debug, thiserror::Error)]
+#[error("{error:#}")]
+struct Exit {
+    status: u8,
+    error: anyhow::Error,
+}
+
+pub fn main() -> ExitCode {
+    let outcome = settings::parse().and_then(|Cli { command, common }| {
+        start_logging(common.log_format, matches!(command, Command::Serve(_) | Command::Node(_) | Command::Devnet(_)));
+        let runtime = tokio::runtime::Runtime::new()?;
+        let outcome = runtime.block_on(command.run(&common));
+        // A model that is still being hashed must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {}", output::plain(&format!("{error:#}")));
+        ExitCode::from(error.downcast_ref::<Exit>().map_or(1, |exit| exit.status))
+    })
+}
+
+fn start_logging(format: LogFormat, service: bool) {
+    let default = if service { "warn,ractor=off,mbongo_worker=info" } else { "error,ractor=off,mbongo_worker=warn" };
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    match format {
+        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => logs.json().init(),
+    }
+}
+
+/// Resolves at SIGTERM or SIGINT. Both are caught from the call on, not from the first poll.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,8 @@
+//! `pull`: not built yet.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_: Args, _: &super::Common) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("`pull` is not built yet")
+}

@@ -1,0 +1,8 @@
+//! `result`: not built yet.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_: Args, _: &super::Common) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("`result` is not built yet")
+}

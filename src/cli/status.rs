@@ -1,0 +1,8 @@
+//! `status`: not built yet.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_: Args, _: &super::Common) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("`status` is not built yet")
+}

@@ -1,0 +1,1 @@
+//! Submitting tasks and verifying their results.

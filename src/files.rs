@@ -1,0 +1,65 @@
+//! Private folders, durable writes and key files.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::Path,
+};
+
+use anyhow::{Context, ensure};
+use tempfile::NamedTempFile;
+
+use crate::ids;
+
+/// Makes `path` a folder that only its owner can enter, whether or not it existed.
+pub fn private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
+    sync_dir(parent(path))
+}
+
+pub fn sync_dir(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+/// Replaces `path` with a 0600 file. After a crash it holds the old bytes or the new, whole.
+pub fn write_atomic(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    staged(path, bytes)?.persist(path)?;
+    sync_dir(parent(path))
+}
+
+fn staged(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(parent(path))?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Reads a key file: 64 hex digits, readable by its owner alone.
+pub fn read_key(path: &Path) -> anyhow::Result<[u8; 32]> {
+    let shown = path.display();
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read the key file {shown}"))?;
+    let mode = fs::metadata(path)?.permissions().mode();
+    ensure!(mode & 0o077 == 0, "other users can open the key file {shown}; run: chmod 600 {shown}");
+    ids::parse_hex32(text.trim_start_matches('\u{feff}').trim()).with_context(|| format!("{shown} is no key file"))
+}
+
+/// Reads a key file, after making it if there is none. An existing key is never replaced.
+pub fn read_or_create_key(path: &Path) -> anyhow::Result<[u8; 32]> {
+    if !path.exists() {
+        let text = format!("{}\n", hex::encode(ids::random::<32>()));
+        let created = staged(path, text.as_bytes()).and_then(|file| Ok(file.persist_noclobber(path)?));
+        match created {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            other => other
+                .and_then(|_| sync_dir(parent(path)))
+                .with_context(|| format!("cannot write the key file {}", path.display()))?,
+        }
+    }
+    read_key(path)
+}

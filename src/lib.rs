@@ -1,0 +1,24 @@
+//! A crash-safe host for private inference tasks committed on the Mbongo chain.
+//! `docs/architecture.md` has the map; `journal::state` is the page to read first.
+
+#[cfg(panic = "abort")]
+compile_error!("the supervisor survives an actor's panic only in a build that unwinds");
+
+pub mod actors;
+pub mod admin;
+pub mod chain;
+pub mod cli;
+pub mod client;
+pub mod clock;
+pub mod contract;
+pub mod devnet;
+pub mod engine;
+pub mod eval;
+pub mod files;
+pub mod front;
+pub mod http;
+pub mod ids;
+pub mod journal;
+pub mod profile;
+pub mod provision;
+pub mod vault;
