@@ -1,1 +1,11 @@
-//! Scoring and linting profiles.
+//! Judging a profile: [`score`] measures its answers against labelled inputs.
+//! What is compared comes from the labelled folder, so nothing here knows what the inputs are.
+
+mod answer;
+mod labelled;
+mod score;
+mod text;
+
+pub use answer::Answer;
+pub use labelled::{Case, Labels, ListRule, Scoring};
+pub use score::{Score, Share, Totals, score};
