@@ -1,1 +1,4 @@
-//! Submitting tasks and verifying their results.
+//! The submitter's side: from a file to a verified result.
+
+pub mod document;
+pub mod protocol;

@@ -1,0 +1,56 @@
+//! From a user's file to the text that is sent. One document gives one text, however it was saved.
+
+mod text;
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use crate::contract::{Code, Failure};
+
+pub const MAX_FILE_BYTES: u64 = 32 << 20;
+
+/// Names the cause and never quotes the document. The caller names the file.
+#[derive(Debug, thiserror::Error)]
+pub enum DocumentError {
+    #[error("cannot read it: {0}")]
+    Io(#[from] io::Error),
+    #[error("it is too large: {0}")]
+    TooLarge(String),
+    #[error("it is not PDF, DOCX or text in a known encoding; save it as one of those, text as UTF-8")]
+    UnknownEncoding,
+}
+
+impl From<DocumentError> for Failure {
+    fn from(error: DocumentError) -> Self {
+        let too_large = matches!(error, DocumentError::TooLarge(_));
+        if too_large { Code::InputTooLarge } else { Code::InvalidInputFormat }.because(error.to_string())
+    }
+}
+
+/// The text of the file at `path`, or of standard input for `-`.
+pub fn read(path: &Path) -> Result<String, DocumentError> {
+    extract(&load(path)?)
+}
+
+/// The bytes of the file at `path`, or of standard input for `-`.
+pub fn load(path: &Path) -> Result<Vec<u8>, DocumentError> {
+    let source: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    read_bounded(source, MAX_FILE_BYTES)
+}
+
+/// The text in a file's bytes. Their content decides the format, since names often lie.
+pub fn extract(bytes: &[u8]) -> Result<String, DocumentError> {
+    Ok(text::tidy(&text::decode(bytes)?))
+}
+
+fn read_bounded(source: impl Read, limit_bytes: u64) -> Result<Vec<u8>, DocumentError> {
+    let mut bytes = Vec::new();
+    if source.take(limit_bytes + 1).read_to_end(&mut bytes)? as u64 > limit_bytes {
+        return Err(DocumentError::TooLarge(format!("it holds over {} MiB", limit_bytes >> 20)));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,25 @@
+//! Plain text, and the clean form that every document is brought to.
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::DocumentError;
+
+/// UTF-8, or what a byte-order mark names. Nothing is guessed: a wrong guess would misspell names.
+pub fn decode(bytes: &[u8]) -> Result<String, DocumentError> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed || text.contains('\0') { Err(DocumentError::UnknownEncoding) } else { Ok(text.into_owned()) }
+}
+
+/// Composed characters, LF after every line, no space at a line's end, no blank line at either end.
+/// A text that is already so stays as it is, and so has the commitment that Mbongo's client gives it.
+pub fn tidy(text: &str) -> String {
+    let text: String = text.replace("\r\n", "\n").nfc().filter(|c| *c != '\u{feff}').collect();
+    let mut tidied = String::with_capacity(text.len());
+    // A page break beside a line break adds nothing; inside a line it is one.
+    let lines = text.split(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']);
+    for line in lines.flat_map(|line| line.trim_matches('\x0c').split(['\x0b', '\x0c'])) {
+        tidied.push_str(line.trim_end());
+        tidied.push('\n');
+    }
+    format!("{}\n", tidied.trim_matches('\n'))
+}

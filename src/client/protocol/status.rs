@@ -1,0 +1,64 @@
+//! The status object: Mbongo's twenty fields, always sent, and three of ours.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::TaskId;
+
+/// A front may skip states.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    #[default]
+    NotRegistered,
+    Queued,
+    Leased,
+    InputAuthorized,
+    InputConsumed,
+    Executing,
+    ResultPersisted,
+    ReceiptSubmitted,
+    /// A block holds the receipt.
+    Completed,
+    /// Final only together with `attempts_exhausted`.
+    Failed,
+    /// Ours. Sent with `attempts_exhausted`, which is what ends the wait of Mbongo's client.
+    Cancelled,
+    #[serde(untagged)]
+    #[strum(transparent)]
+    Other(String),
+}
+
+/// Times are Unix seconds unless the name says otherwise.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Status {
+    pub task_id: TaskId,
+    pub state: State,
+    pub task_height: u64,
+    pub attempts: u32,
+    /// The task has failed for good, after however many attempts.
+    pub attempts_exhausted: bool,
+    pub result_available: bool,
+    pub receipt_submitted: bool,
+    /// This view dates from before the running attempt, of any task.
+    pub worker_busy: bool,
+    pub as_of: u64,
+    /// The class of `failure_code`.
+    pub last_failure: Option<String>,
+    pub failure_code: Option<String>,
+    pub uploaded_at: Option<u64>,
+    pub registered_at: Option<u64>,
+    pub started_at_ms: Option<u64>,
+    pub completed_at_ms: Option<u64>,
+    pub inference_ms: Option<u64>,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub finish_reason: Option<String>,
+    pub receipt_height: Option<u64>,
+    /// Ours: when the host deletes the result, or the input of a failed task.
+    pub expires_at: Option<u64>,
+    /// Ours: `failure_code` in words.
+    pub cause: Option<String>,
+    /// Ours: changes whenever the state does. A front that sends it honours [`super::Watch`].
+    pub version: Option<u64>,
+}
