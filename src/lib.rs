@@ -11,6 +11,7 @@ pub mod cli;
 pub mod client;
 pub mod clock;
 pub mod contract;
+pub mod data_dir;
 pub mod devnet;
 pub mod engine;
 pub mod eval;

@@ -1,0 +1,109 @@
+//! What lies where in a data folder.
+
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, ensure};
+
+use crate::{
+    clock, files,
+    journal::{self, Journal, Parts, SledStore},
+    vault::{DiskVault, SealKey},
+};
+
+#[derive(Debug, Clone)]
+pub struct DataDir(PathBuf);
+
+/// The folder's journal is open in another process.
+#[derive(Debug, thiserror::Error)]
+#[error("another host is using the data folder {}", .0.display())]
+pub struct InUse(PathBuf);
+
+impl DataDir {
+    pub fn at(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+
+    /// Makes the folder if need be, and closes it to other users.
+    pub fn create(path: &Path) -> anyhow::Result<Self> {
+        files::private_dir(path).with_context(|| format!("cannot make the data folder {}", path.display()))?;
+        Ok(Self::at(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn executor_key(&self) -> PathBuf {
+        self.0.join("executor.key")
+    }
+
+    pub fn client_key(&self) -> PathBuf {
+        self.0.join("client.key")
+    }
+
+    pub fn vault_key(&self) -> PathBuf {
+        self.0.join("vault.key")
+    }
+
+    pub fn vault(&self) -> PathBuf {
+        self.0.join("vault")
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.0.join("journal")
+    }
+
+    /// The request nonces that the front has seen.
+    pub fn replays(&self) -> PathBuf {
+        self.0.join("replays")
+    }
+
+    pub fn admin_socket(&self) -> PathBuf {
+        self.0.join("admin.sock")
+    }
+
+    /// The chain of `serve --dev`.
+    pub fn devnet(&self) -> PathBuf {
+        self.0.join("devnet")
+    }
+
+    /// Whether a journal was ever started here, whatever has become of it.
+    pub fn has_journal(&self) -> bool {
+        self.journal().exists() || self.journal().with_extension("lock").exists()
+    }
+
+    /// Opens the journal, or starts one. Fails with [`InUse`] while another process has it.
+    pub async fn open_journal(&self) -> anyhow::Result<Journal> {
+        Journal::open(self.parts()?).await.map_err(|error| self.explain(error))
+    }
+
+    pub fn parts(&self) -> anyhow::Result<Parts> {
+        let key_path = self.vault_key();
+        ensure!(
+            key_path.exists() || !self.has_journal(),
+            "{} is missing; put it back from your key backup",
+            key_path.display()
+        );
+        let vault_key = SealKey::new(files::read_or_create_key(&key_path)?);
+        let store = SledStore::open(self.journal()).map_err(|error| match error.kind() {
+            ErrorKind::ResourceBusy => InUse(self.0.clone()).into(),
+            _ => self.explain(error.into()),
+        })?;
+        let vault = DiskVault::open(self.vault()).context("cannot open the vault")?;
+        Ok(Parts { store: Arc::new(store), vault: Arc::new(vault), vault_key, clock: Arc::new(clock::now_ms) })
+    }
+
+    fn explain(&self, error: journal::Error) -> anyhow::Error {
+        let remedy = match error {
+            journal::Error::Damaged(_) => {
+                "; keep the folder, and restore a backup into an empty one with `journal import`"
+            }
+            _ => "",
+        };
+        anyhow::anyhow!("cannot open {}: {error}{remedy}", self.journal().display())
+    }
+}

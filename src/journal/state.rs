@@ -1,0 +1,204 @@
+//! The life of a task, as one `match` that names every legal transition. Live work and recovery
+//! both go through it.
+//!
+//! ```text
+//! seen ─▶ queued ⇄ running ─▶ stored ─▶ signed ─▶ sent ─▶ anchored
+//!            └────────┴─▶ parked (a retry resumes from the last durable step), cancelled
+//! ```
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    event::{Event, Owner, Record},
+    task::{Anchor, Attempt, Registration, Task},
+};
+use crate::{
+    contract::{Code, Failure},
+    engine::Usage,
+    ids::AttemptNo,
+};
+
+const VANISHED: &str = "the task vanished from the chain";
+
+/// The journal's indexes store a state by its position: add new ones at the end.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    /// On chain, and its input not yet handed over.
+    #[default]
+    Seen,
+    Queued,
+    Running,
+    Stored,
+    Signed,
+    Sent,
+    Anchored,
+    Parked,
+    Cancelled,
+}
+
+impl State {
+    /// The states in which the host has work to do.
+    pub const UNFINISHED: [Self; 5] = [Self::Queued, Self::Running, Self::Stored, Self::Signed, Self::Sent];
+
+    pub fn is_unfinished(self) -> bool {
+        Self::UNFINISHED.contains(&self)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{event}` is not possible for this task, which is {state}")]
+pub struct Illegal {
+    pub state: State,
+    pub event: &'static str,
+}
+
+impl Task {
+    /// Moves the task on by one record. An illegal record changes nothing.
+    pub fn apply(&mut self, record: &Record) -> Result<(), Illegal> {
+        let state = self.transition(record.event.clone(), record.at_ms)?;
+        if self.version == 0 {
+            self.seen_at_ms = record.at_ms;
+        }
+        if self.version == 0 || state != self.state {
+            self.state_since_ms = record.at_ms;
+        }
+        (self.state, self.updated_at_ms, self.version) = (state, record.at_ms, self.version + 1);
+        Ok(())
+    }
+
+    fn transition(&mut self, event: Event, at_ms: u64) -> Result<State, Illegal> {
+        use State::*;
+        Ok(match (self.state, event) {
+            (state, Event::Seen { height, submitter, input_commitment, execution_spec }) if self.height.is_none() => {
+                self.height = Some(height);
+                (self.submitter, self.input_commitment, self.execution_spec) =
+                    (submitter, input_commitment, execution_spec);
+                if self.parked_for(Code::TaskNotOnChain) { self.resume() } else { state }
+            }
+            (Seen, Event::Registered { object_ref, uploaded_at_ms }) if self.height.is_some() => {
+                self.registration = Some(Registration { object_ref, uploaded_at_ms, at_ms });
+                self.has_input = true;
+                Queued
+            }
+
+            (Queued, Event::AttemptStarted { number, engine }) if number == self.next_attempt() => {
+                self.attempts.push(Attempt::start(number, engine, self.state_since_ms, at_ms));
+                Running
+            }
+            (Running, Event::AttemptFailed { number, failure, owner, usage }) if self.is_running(number) => {
+                self.end_attempt(at_ms, usage, Some((failure.clone(), owner)));
+                if owner == Owner::Task { self.park(failure) } else { Queued }
+            }
+            (Queued, Event::AttemptExcused { number }) if self.excuse(number) => Queued,
+            (Running, Event::ResultCommitted { number, commitment, usage }) if self.is_running(number) => {
+                self.end_attempt(at_ms, Some(usage), None);
+                (self.result, self.has_result) = (Some(commitment), true);
+                Stored
+            }
+
+            (Stored, Event::ReceiptSigned { signature }) => {
+                self.signature = Some(signature);
+                Signed
+            }
+            (Signed | Sent, Event::ReceiptSent { nonce }) => {
+                self.nonce = Some(nonce);
+                Sent
+            }
+            // The chain has the last word in any state: a restored backup may be far behind it.
+            (_, Event::Anchored { height, commitment }) if self.height.is_some() && self.anchor.is_none() => {
+                self.abandon_attempt(at_ms, "the task is already anchored");
+                if self.result != Some(commitment) {
+                    (self.result, self.has_result, self.signature) = (None, false, None);
+                }
+                self.anchor = Some(Anchor { height, commitment, at_ms });
+                (self.has_input, self.parked) = (false, None);
+                Anchored
+            }
+            (state, Event::Unwound { height }) if self.newest_height().is_some_and(|newest| newest > height) => {
+                self.height = self.height.filter(|own| *own <= height);
+                (self.anchor, self.nonce) = (None, None);
+                self.abandon_attempt(at_ms, VANISHED);
+                match state {
+                    _ if self.registration.is_none() => Seen,
+                    Parked | Cancelled => state,
+                    _ if self.height.is_none() => self.park(Code::TaskNotOnChain.because(VANISHED)),
+                    _ => self.resume(),
+                }
+            }
+
+            (Queued | Stored | Signed | Sent, Event::Parked { failure }) => self.park(failure),
+            (Parked, Event::Retried) if self.height.is_some() && self.last_durable_step().is_some() => self.resume(),
+            (Queued | Running | Parked, Event::Cancelled { by }) if self.result.is_none() => {
+                self.abandon_attempt(at_ms, &format!("cancelled by the {by}"));
+                (self.has_input, self.parked) = (false, None);
+                Cancelled
+            }
+            (Parked, Event::InputExpired) if self.has_input => {
+                self.has_input = false;
+                Parked
+            }
+            (Anchored, Event::ResultDeleted { .. }) if self.has_result => {
+                self.has_result = false;
+                Anchored
+            }
+
+            (state, event) => return Err(Illegal { state, event: event.into() }),
+        })
+    }
+
+    fn park(&mut self, failure: Failure) -> State {
+        self.parked = Some(failure);
+        State::Parked
+    }
+
+    /// Goes on from the last durable step, with a fresh allowance of attempts.
+    fn resume(&mut self) -> State {
+        (self.parked, self.nonce, self.forgiven_attempts) = (None, None, self.attempts.len());
+        self.last_durable_step()
+            .unwrap_or_else(|| self.park(Code::ResultPersistFailed.because("neither input nor result is held")))
+    }
+
+    fn last_durable_step(&self) -> Option<State> {
+        let steps = [
+            (self.signature.is_some(), State::Signed),
+            (self.has_result, State::Stored),
+            (self.has_input, State::Queued),
+        ];
+        steps.into_iter().find_map(|(reached, state)| reached.then_some(state))
+    }
+
+    fn end_attempt(&mut self, at_ms: u64, usage: Option<Usage>, blame: Option<(Failure, Owner)>) {
+        if let Some(attempt) = self.attempts.last_mut().filter(|attempt| attempt.ended_at_ms.is_none()) {
+            (attempt.ended_at_ms, attempt.usage) = (Some(at_ms), usage);
+            (attempt.failure, attempt.owner) = blame.unzip();
+        }
+    }
+
+    /// Closes the open attempt, if there is one, whose answer is no longer wanted.
+    fn abandon_attempt(&mut self, at_ms: u64, cause: &str) {
+        self.end_attempt(at_ms, None, Some((Code::InferenceFailed.because(cause), Owner::Host)));
+    }
+
+    fn excuse(&mut self, number: AttemptNo) -> bool {
+        let counted =
+            self.attempts.iter_mut().find(|attempt| attempt.number == number && attempt.owner == Some(Owner::Attempt));
+        counted.map(|attempt| attempt.owner = Some(Owner::Host)).is_some()
+    }
+}

@@ -1,0 +1,148 @@
+//! What is known of a task once its records have been replayed.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    event::{EngineTag, Owner},
+    state::State,
+};
+use crate::{
+    chain::Signature,
+    clock::millis,
+    contract::{Code, Failure},
+    engine::Usage,
+    ids::{Address, AttemptNo, Commitment, ObjectRef, TaskId},
+    vault::Kind,
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub state: State,
+    /// How many records it has.
+    pub version: u32,
+    pub seen_at_ms: u64,
+    pub state_since_ms: u64,
+    pub updated_at_ms: u64,
+
+    /// The block that holds the task, unless the chain has lost it.
+    pub height: Option<u64>,
+    pub submitter: Address,
+    pub input_commitment: Commitment,
+    pub execution_spec: Vec<u8>,
+    pub registration: Option<Registration>,
+
+    pub attempts: Vec<Attempt>,
+    /// How many attempts came before the last retry, and so no longer count.
+    pub forgiven_attempts: usize,
+    /// Why it is parked.
+    pub parked: Option<Failure>,
+
+    pub result: Option<Commitment>,
+    pub signature: Option<Signature>,
+    pub nonce: Option<u64>,
+    pub anchor: Option<Anchor>,
+
+    pub has_input: bool,
+    pub has_result: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Registration {
+    pub object_ref: ObjectRef,
+    pub uploaded_at_ms: u64,
+    pub at_ms: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub height: u64,
+    pub commitment: Commitment,
+    pub at_ms: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub number: AttemptNo,
+    pub engine: EngineTag,
+    pub queued_at_ms: u64,
+    pub started_at_ms: u64,
+    pub ended_at_ms: Option<u64>,
+    pub failure: Option<Failure>,
+    pub owner: Option<Owner>,
+    pub usage: Option<Usage>,
+}
+
+impl Attempt {
+    pub(super) fn start(number: AttemptNo, engine: EngineTag, queued_at_ms: u64, started_at_ms: u64) -> Self {
+        Self { number, engine, queued_at_ms, started_at_ms, ended_at_ms: None, failure: None, owner: None, usage: None }
+    }
+
+    pub fn duration_ms(&self) -> Option<u64> {
+        self.ended_at_ms.map(|ended| ended.saturating_sub(self.started_at_ms))
+    }
+}
+
+impl Task {
+    /// A task with no record yet, for which only `Seen` is legal.
+    pub fn new(id: TaskId) -> Self {
+        Self { id, ..Self::default() }
+    }
+
+    pub fn next_attempt(&self) -> AttemptNo {
+        AttemptNo(self.attempts.last().map_or(1, |attempt| attempt.number.0 + 1))
+    }
+
+    pub fn is_running(&self, number: AttemptNo) -> bool {
+        self.state == State::Running && self.attempts.last().is_some_and(|attempt| attempt.number == number)
+    }
+
+    /// The failed attempts that count toward the limit.
+    pub fn spent_attempts(&self) -> u32 {
+        let counted = self.attempts.iter().skip(self.forgiven_attempts);
+        counted.map(|attempt| u32::from(attempt.owner == Some(Owner::Attempt))).sum()
+    }
+
+    /// Why it is parked, or else why its last failed attempt failed.
+    pub fn last_failure(&self) -> Option<&Failure> {
+        self.failures().next_back()
+    }
+
+    /// Every failure so far, oldest first.
+    pub fn failures(&self) -> impl DoubleEndedIterator<Item = &Failure> {
+        self.attempts.iter().filter_map(|attempt| attempt.failure.as_ref()).chain(&self.parked)
+    }
+
+    pub fn parked_for(&self, code: Code) -> bool {
+        self.parked.as_ref().is_some_and(|failure| failure.code == code)
+    }
+
+    /// The highest block that the task's state rests on.
+    pub fn newest_height(&self) -> Option<u64> {
+        self.anchor.map(|anchor| anchor.height).or(self.height)
+    }
+
+    pub fn holds(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Input => self.has_input,
+            Kind::Result => self.has_result,
+        }
+    }
+
+    /// When retention began: at anchoring for a result, at parking for an input, and never for a
+    /// result that is not anchored.
+    pub fn retained_since_ms(&self) -> Option<u64> {
+        let retained = match self.state {
+            State::Anchored => self.has_result,
+            State::Parked => self.has_input,
+            _ => false,
+        };
+        retained.then_some(self.state_since_ms)
+    }
+
+    pub fn expires_at_ms(&self, retention: Duration) -> Option<u64> {
+        self.retained_since_ms().map(|since_ms| since_ms.saturating_add(millis(retention)))
+    }
+}
