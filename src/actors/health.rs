@@ -1,0 +1,177 @@
+//! What the actors say of themselves while they run. It lives in memory; the journal has the history.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tokio::{sync::watch, time::Instant};
+
+use super::policy::restart::Streak;
+use crate::{
+    contract::Failure,
+    engine::Progress,
+    ids::{Generation, TaskId},
+    journal::{EngineTag, HostEvent, Journal},
+};
+
+/// How far back the last generation is looked for at start-up.
+const RECENT_HOST_RECORDS: usize = 256;
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Health {
+    pub actors: BTreeMap<String, ActorHealth>,
+    /// The engines that are ready, by the name of their Server.
+    pub engines: BTreeMap<String, EngineHealth>,
+    pub last_generation: Generation,
+    pub chain: ChainHealth,
+    /// Why the runtime or the model is not the pinned one.
+    pub drift: Option<Failure>,
+    /// Each reason for which the queue stands still.
+    pub pauses: BTreeMap<Pause, String>,
+    #[serde(skip)]
+    pub running: BTreeMap<TaskId, watch::Receiver<Progress>>,
+    pub draining: bool,
+    pub stopping: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct ActorHealth {
+    pub up: bool,
+    pub restarts: u64,
+    pub last_failure: Option<String>,
+    #[serde(skip)]
+    pub(super) streak: Streak,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct EngineHealth {
+    pub tag: EngineTag,
+    pub pid: u32,
+    pub memory_bytes: Option<u64>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct ChainHealth {
+    pub tip: Option<u64>,
+    /// The last block that was read.
+    pub read: Option<u64>,
+    /// Why the chain cannot be read.
+    pub error: Option<String>,
+    /// Why receipts are not getting into blocks.
+    pub receipts_problem: Option<String>,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Pause {
+    Disk,
+    Drift,
+    Reconciling,
+    EngineFailing,
+    RestartIntensity,
+}
+
+impl Health {
+    pub fn pause(&mut self, pause: Pause, reason: Option<String>) {
+        match reason {
+            Some(reason) => self.pauses.insert(pause, reason),
+            None => self.pauses.remove(&pause),
+        };
+    }
+
+    pub fn pause_reason(&self) -> Option<&String> {
+        self.pauses.values().next()
+    }
+
+    /// Forgets an actor's recent failures, now that it has been seen to work.
+    pub(super) fn actor_worked(&mut self, name: &str) {
+        if let Some(actor) = self.actors.get_mut(name) {
+            actor.streak = Streak::default();
+        }
+        self.show_intensity();
+    }
+
+    pub(super) fn show_intensity(&mut self) {
+        let failing = self.actors.iter().find(|(_, actor)| actor.streak.too_intense(Instant::now()));
+        let reason = failing.map(|(name, actor)| {
+            format!("{name} keeps failing: {}", actor.last_failure.as_deref().unwrap_or_default())
+        });
+        self.pause(Pause::RestartIntensity, reason);
+    }
+}
+
+/// The shared [`Health`], and the way to the journal for host events. A fleet node has no journal.
+#[derive(Clone)]
+pub struct Board {
+    health: watch::Sender<Health>,
+    journal: Option<Journal>,
+}
+
+impl Board {
+    pub fn new(journal: Option<Journal>) -> Self {
+        let recent =
+            journal.iter().flat_map(|journal| journal.host_records(0..u64::MAX, RECENT_HOST_RECORDS)).flatten();
+        let generations = recent.filter_map(|record| match record.event {
+            HostEvent::EngineStarted { engine, .. } | HostEvent::EngineExited { engine, .. } => Some(engine),
+            _ => None,
+        });
+        let last_generation = generations
+            .filter(|engine| engine.node.is_none())
+            .map(|engine| engine.generation)
+            .max()
+            .unwrap_or_default();
+        Self { health: watch::Sender::new(Health { last_generation, ..Health::default() }), journal }
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&Health) -> T) -> T {
+        read(&self.health.borrow())
+    }
+
+    pub fn update<T>(&self, update: impl FnOnce(&mut Health) -> T) -> T {
+        let mut returned = None;
+        self.health.send_modify(|health| returned = Some(update(health)));
+        returned.expect("send_modify always calls its closure")
+    }
+
+    pub async fn wait_for(&self, condition: impl FnMut(&Health) -> bool) {
+        // The channel cannot close while `self` holds its sender.
+        let _ = self.health.subscribe().wait_for(condition).await;
+    }
+
+    /// Waits until an engine is ready or has failed to start, or the files have been found to differ from the pin.
+    pub async fn first_start(&self) -> Result<(), Failure> {
+        let failed = |health: &Health| {
+            health.actors.iter().any(|(name, actor)| name.starts_with("server") && actor.restarts > 0)
+        };
+        self.wait_for(|health| health.drift.is_some() || !health.engines.is_empty() || failed(health)).await;
+        self.read(|health| health.drift.clone()).map_or(Ok(()), Err)
+    }
+
+    /// Logs an event, and journals it where there is a journal.
+    pub async fn note(&self, event: HostEvent) {
+        match &event {
+            HostEvent::Started { version } => tracing::info!(%version, "host started"),
+            HostEvent::Stopped => tracing::info!("host stopped"),
+            HostEvent::EngineStarted { engine, pid, load_ms } => {
+                tracing::info!(generation = %engine.generation, preset = %engine.preset, pid, load_ms, "engine ready");
+            }
+            HostEvent::EngineExited { engine, cause } => {
+                tracing::info!(generation = %engine.generation, %cause, "engine gone")
+            }
+            HostEvent::ActorFailed { actor, cause, restart_in_ms } => {
+                tracing::warn!(%actor, %cause, restart_in_ms, "actor failed")
+            }
+            HostEvent::Paused { reason } => tracing::warn!(%reason, "queue paused"),
+            HostEvent::Resumed => tracing::info!("queue resumed"),
+            HostEvent::DrainStarted => tracing::info!("draining"),
+            HostEvent::ChainUnwound { height } => {
+                tracing::warn!(height, "the chain has lost the blocks above this height")
+            }
+        }
+        if let Some(journal) = &self.journal {
+            journal.note(event).await;
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Which task runs next, and who is blamed when an engine fails. A task is parked for killing the
+//! engine only once an engine has finished something else: another task, or a probe.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use super::back_off;
+use crate::{
+    clock::millis,
+    ids::{Address, AttemptNo, TaskId},
+    journal::{State, Task},
+};
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const FIRST_PROBE: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// After this many failures in a row an engine gets a probe instead of a task.
+const FAILURES_BEFORE_PROBE: usize = 2;
+/// Past this many, turns and suspicions start over.
+const MOST_REMEMBERED: usize = 4096;
+
+/// A fleet node's name, or `None` for the host's own engines.
+pub type Node = Option<String>;
+
+pub enum Step<'a> {
+    Run(&'a Task),
+    Probe,
+    /// Nothing, until this time at the earliest.
+    Idle {
+        until_ms: Option<u64>,
+    },
+}
+
+pub struct Retry {
+    max_attempts: u32,
+    /// When each submitter was last served, so that they take turns.
+    turns: BTreeMap<Address, u64>,
+    turn: u64,
+    suspects: BTreeMap<Node, Suspect>,
+    /// The tasks that an engine has failed on since any engine last worked.
+    unproven: BTreeSet<TaskId>,
+    /// Tasks that could not even be looked at, and when to try again.
+    resting: BTreeMap<TaskId, u64>,
+}
+
+#[derive(Default)]
+struct Suspect {
+    failed: Vec<(TaskId, AttemptNo)>,
+    failed_probes: usize,
+    next_probe_ms: u64,
+}
+
+impl Retry {
+    pub fn new(max_attempts: u32) -> Self {
+        let (turns, turn, suspects, unproven, resting) = Default::default();
+        Self { max_attempts, turns, turn, suspects, unproven, resting }
+    }
+
+    pub fn next<'a>(&self, tasks: &'a BTreeMap<TaskId, Task>, node: &Node, now_ms: u64) -> Step<'a> {
+        let suspect = self.suspects.get(node);
+        if let Some(suspect) = suspect.filter(|suspect| suspect.failed_probes > 0) {
+            let waiting = is_ahead(suspect.next_probe_ms, now_ms);
+            return if waiting { Step::Idle { until_ms: Some(suspect.next_probe_ms) } } else { Step::Probe };
+        }
+        let awaits_verdict = self.unproven.iter().filter_map(|id| tasks.get(id)).any(|task| self.is_exhausted(task));
+        if awaits_verdict || suspect.is_some_and(|suspect| suspect.failed.len() >= FAILURES_BEFORE_PROBE) {
+            return Step::Probe;
+        }
+        let queued = || tasks.values().filter(|task| task.state == State::Queued && !self.is_exhausted(task));
+        let due = queued().filter(|task| !is_ahead(self.due_ms(task), now_ms));
+        let place =
+            |task: &&Task| (self.turns.get(&task.submitter), task.registration.map(|registration| registration.at_ms));
+        due.min_by_key(place)
+            .map_or_else(|| Step::Idle { until_ms: queued().map(|task| self.due_ms(task)).min() }, Step::Run)
+    }
+
+    /// Whether the task has used its attempts, and an engine that works has shown the fault to be its own.
+    pub fn should_park(&self, task: &Task) -> bool {
+        self.is_exhausted(task) && !self.unproven.contains(&task.id)
+    }
+
+    pub fn started(&mut self, task: &Task) {
+        if self.turns.len() >= MOST_REMEMBERED {
+            self.turns.clear();
+        }
+        self.turn += 1;
+        self.turns.insert(task.submitter, self.turn);
+    }
+
+    /// Steps over a task for a while, so that it cannot hold up the others.
+    pub fn rest(&mut self, id: TaskId, now_ms: u64) {
+        self.resting.retain(|_, until_ms| is_ahead(*until_ms, now_ms));
+        self.resting.insert(id, now_ms + 5_000);
+    }
+
+    pub fn engine_worked(&mut self, node: &Node) {
+        self.suspects.remove(node);
+        self.unproven.clear();
+    }
+
+    pub fn engine_failed(&mut self, node: &Node, id: TaskId, number: AttemptNo) {
+        self.suspect(node).failed.push((id, number));
+        self.unproven.insert(id);
+    }
+
+    /// The engine fails on anything. Gives the attempts that it had been charging to tasks.
+    pub fn probe_failed(&mut self, node: &Node, now_ms: u64) -> Vec<(TaskId, AttemptNo)> {
+        let suspect = self.suspect(node);
+        suspect.failed_probes += 1;
+        suspect.next_probe_ms = now_ms + millis(back_off(suspect.failed_probes, FIRST_PROBE, LONGEST_WAIT));
+        std::mem::take(&mut suspect.failed)
+    }
+
+    fn suspect(&mut self, node: &Node) -> &mut Suspect {
+        if self.suspects.len() >= MOST_REMEMBERED {
+            self.suspects.clear();
+        }
+        self.suspects.entry(node.clone()).or_default()
+    }
+
+    fn is_exhausted(&self, task: &Task) -> bool {
+        task.state == State::Queued && task.spent_attempts() >= self.max_attempts
+    }
+
+    fn due_ms(&self, task: &Task) -> u64 {
+        let retry_ms = match task.spent_attempts() {
+            0 => 0,
+            spent => task.state_since_ms + millis(back_off(spent as usize, FIRST_RETRY, LONGEST_WAIT)),
+        };
+        retry_ms.max(self.resting.get(&task.id).copied().unwrap_or(0))
+    }
+}
+
+/// A time further ahead than any wait was set by a clock that has since been put back.
+fn is_ahead(at_ms: u64, now_ms: u64) -> bool {
+    (now_ms + 1..=now_ms + millis(LONGEST_WAIT)).contains(&at_ms)
+}

@@ -1,0 +1,105 @@
+//! From a free engine's claim to an open attempt.
+
+use std::time::Duration;
+
+use ractor::RpcReplyPort;
+use tokio::sync::{oneshot, watch};
+
+use super::{Message, Queue, Running};
+use crate::{
+    actors::{
+        Assignment, Offer, Order, Report,
+        policy::retry::Step,
+        preflight::{Check, Verdict},
+        wiring::Background,
+    },
+    contract::Code,
+    ids::{AttemptNo, SpecDigest, TaskId},
+    journal::{Event, Owner, Task},
+};
+
+const PREFLIGHT_LIMIT: Duration = Duration::from_secs(10);
+const PROBE_TEXT: &str = "This short note is here to test the engine. It says nothing else.";
+
+impl Queue {
+    pub(super) async fn claim(&mut self, offer: Offer, reply: RpcReplyPort<Option<Order>>) {
+        let order = if reply.is_closed() || self.is_held() { None } else { self.order(offer).await };
+        if let Err(ractor::MessagingErr::SendErr(Some(Order::Run(unsent)))) = reply.send(order) {
+            let _ =
+                unsent.done.send(Report::Void(Code::InferenceFailed.because("the engine left before it got the task")));
+        }
+    }
+
+    async fn order(&mut self, offer: Offer) -> Option<Order> {
+        let (journal, node) = (self.context.journal.clone(), offer.engine.node.clone());
+        let task = journal.unfinished(|tasks| match self.retry.next(tasks, &node, journal.now_ms()) {
+            Step::Run(task) => Some(Some(task.clone())),
+            Step::Probe => Some(None),
+            Step::Idle { .. } => None,
+        })?;
+        match task {
+            Some(task) => self.open(task, offer).await,
+            None if self.probes.contains_key(&node) => None,
+            None => {
+                let spec = self.context.profiles.first()?.job.digest;
+                let prober = node.clone();
+                let (assignment, listener) =
+                    self.assign(None, spec, PROBE_TEXT.into(), |report| Message::Probed(prober, report));
+                self.probes.insert(node, listener);
+                Some(Order::Run(assignment))
+            }
+        }
+    }
+
+    async fn open(&mut self, task: Task, offer: Offer) -> Option<Order> {
+        let first = task.attempts.first().map(|first| &first.engine).filter(|first| first.node == offer.engine.node);
+        let preset = first.map_or(&offer.preferred_preset, |first| &first.preset);
+        if *preset != offer.engine.preset {
+            return Some(Order::Switch(preset.clone()));
+        }
+
+        let (context, id, number, engine) = (self.context.clone(), task.id, task.next_attempt(), offer.engine.clone());
+        let (node, started) = (engine.node.clone(), Event::AttemptStarted { number, engine });
+        match context.preflight.call(PREFLIGHT_LIMIT, |reply| Check { task, offer, reply }).await {
+            Some(Verdict::Admitted { spec, text }) => {
+                let task = context.journal.append(id, started).await.ok()?;
+                tracing::info!(task = %id, attempt = %number, node, "attempt started");
+                self.retry.started(&task);
+                let (assignment, _listener) =
+                    self.assign(Some((id, number)), spec, text, move |report| Message::Ended(id, number, report));
+                context.health.update(|health| health.running.insert(id, assignment.progress.subscribe()));
+                self.running.insert(id, Running { number, node, _listener });
+                return Some(Order::Run(assignment));
+            }
+            Some(Verdict::Refused(failure)) => {
+                self.outbox.push((id, started));
+                self.fail(id, number, failure, Owner::Task, None);
+                self.settle().await;
+            }
+            Some(Verdict::WrongEngine(failure)) => tracing::warn!(node, %failure, "an engine was refused work"),
+            unchecked => {
+                let cause = if let Some(Verdict::Unreadable(error)) = unchecked {
+                    error.to_string()
+                } else {
+                    "no verdict".into()
+                };
+                tracing::warn!(task = %id, %cause, "preflight could not check a task; it will try again");
+                self.retry.rest(id, context.journal.now_ms());
+            }
+        }
+        None
+    }
+
+    fn assign(
+        &self,
+        attempt: Option<(TaskId, AttemptNo)>,
+        spec: SpecDigest,
+        text: String,
+        ended: impl FnOnce(Report) -> Message + Send + 'static,
+    ) -> (Assignment, Background) {
+        let (done, report) = oneshot::channel();
+        let lost = |_| Report::Lost("interrupted: the Inference actor ended".into());
+        let listener = Background::report(&self.myself, async move { ended(report.await.unwrap_or_else(lost)) });
+        (Assignment { attempt, spec, text, progress: watch::Sender::default(), done }, listener)
+    }
+}

@@ -1,0 +1,152 @@
+//! Hands tasks to free engines, one journalled attempt at a time, and records how each ended.
+
+mod claim;
+mod settle;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
+
+use super::{
+    Context, Desk, Offer, Order, Pause, Report,
+    policy::retry::{Node, Retry, Step},
+    wiring::{Background, Peer, Wake},
+};
+use crate::{
+    ids::{AttemptNo, TaskId},
+    journal::{Event, HostEvent},
+};
+
+const IDLE_WAIT: Duration = Duration::from_secs(2);
+const CLAIM_LIMIT: Duration = Duration::from_secs(60);
+/// Also how late an engine can hear of a retry that came due while it was loading.
+const LONGEST_SLEEP: Duration = Duration::from_millis(500);
+
+pub enum Message {
+    Wake(Wake),
+    /// Answered once there is something for this node to claim.
+    Wait(Node, RpcReplyPort<()>),
+    Claim(Offer, RpcReplyPort<Option<Order>>),
+    Ended(TaskId, AttemptNo, Report),
+    Probed(Node, Report),
+}
+
+#[async_trait]
+impl Desk for Peer<Message> {
+    async fn wait(&self, node: Option<&str>) -> bool {
+        self.call(IDLE_WAIT, |reply| Message::Wait(node.map(str::to_owned), reply)).await.is_some()
+    }
+
+    async fn claim(&self, offer: Offer) -> Option<Order> {
+        self.call(CLAIM_LIMIT, |reply| Message::Claim(offer, reply)).await?
+    }
+}
+
+#[derive(Clone)]
+pub struct Scheduler(pub Arc<Context>);
+
+pub struct Queue {
+    context: Arc<Context>,
+    myself: ActorRef<Message>,
+    retry: Retry,
+    running: BTreeMap<TaskId, Running>,
+    probes: BTreeMap<Node, Background>,
+    waiting: Vec<(Node, RpcReplyPort<()>)>,
+    /// Events on their way to the journal. They stay here while the disk is failing.
+    outbox: Vec<(TaskId, Event)>,
+    noted_pause: Option<String>,
+    _alarm: Background,
+}
+
+struct Running {
+    number: AttemptNo,
+    node: Node,
+    /// Waits for the report. Dropping it tells the engine's side to give up.
+    _listener: Background,
+}
+
+impl Actor for Scheduler {
+    type Msg = Message;
+    type State = Queue;
+    type Arguments = ();
+
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Queue, ActorProcessingErr> {
+        let context = self.0.clone();
+        context.health.update(|health| health.pause(Pause::EngineFailing, None));
+        let _alarm = Background::alarm(&myself, context.journal.changes(), Message::Wake);
+        let retry = Retry::new(context.settings.max_attempts);
+        let (running, probes, waiting, outbox, noted_pause) = Default::default();
+        Ok(Queue { context, myself, retry, running, probes, waiting, outbox, noted_pause, _alarm })
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        queue: &mut Queue,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Wake(reply) => {
+                queue.settle().await;
+                queue.note_pause().await;
+                let _ = reply.send(queue.call_waiters());
+            }
+            Message::Wait(node, reply) => {
+                queue.waiting.push((node, reply));
+                queue.call_waiters();
+            }
+            Message::Claim(offer, reply) => queue.claim(offer, reply).await,
+            Message::Ended(id, number, report) => queue.ended(id, number, report).await,
+            Message::Probed(node, report) => queue.probed(node, report).await,
+        }
+        Ok(())
+    }
+
+    async fn post_stop(&self, _: ActorRef<Message>, queue: &mut Queue) -> Result<(), ActorProcessingErr> {
+        queue.running.clear();
+        queue.settle().await;
+        Ok(())
+    }
+}
+
+impl Queue {
+    /// Whether the journal is behind what has happened, or behind the chain.
+    fn is_held(&self) -> bool {
+        let health = |health: &super::Health| health.stopping || health.pauses.contains_key(&Pause::Reconciling);
+        !self.outbox.is_empty() || self.context.journal.fault().is_some() || self.context.health.read(health)
+    }
+
+    /// Answers the waiters for whom there is work, and says when that may next change by itself.
+    fn call_waiters(&mut self) -> Duration {
+        let (now_ms, held) = (self.context.journal.now_ms(), self.is_held());
+        let mut sleep = LONGEST_SLEEP;
+        for (node, reply) in std::mem::take(&mut self.waiting).into_iter().filter(|(_, reply)| !reply.is_closed()) {
+            let wanted = self.context.journal.unfinished(|tasks| match self.retry.next(tasks, &node, now_ms) {
+                Step::Run(_) => true,
+                Step::Probe => !self.probes.contains_key(&node),
+                Step::Idle { until_ms } => {
+                    sleep = until_ms
+                        .map_or(sleep, |until_ms| sleep.min(Duration::from_millis(until_ms.saturating_sub(now_ms))));
+                    false
+                }
+            });
+            if wanted && !held { _ = reply.send(()) } else { self.waiting.push((node, reply)) }
+        }
+        sleep
+    }
+
+    async fn note_pause(&mut self) {
+        let Context { health, journal, .. } = &*self.context;
+        let fault = journal.fault().map(|fault| format!("disk error: {fault}"));
+        let pause = health.update(|health| {
+            health.pause(Pause::Disk, fault);
+            health.running.retain(|id, _| self.running.contains_key(id));
+            health.pause_reason().cloned()
+        });
+        if pause != self.noted_pause {
+            self.noted_pause = pause.clone();
+            health.note(pause.map_or(HostEvent::Resumed, |reason| HostEvent::Paused { reason })).await;
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! Follows the chain from the journal's cursor, and journals the tasks and receipts that name us.
+//! It never skips a block, and notices when the chain has lost blocks that it had read.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use anyhow::{Context as _, ensure};
+use indexmap::IndexMap;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::{sync::watch, time::Instant};
+
+use super::{
+    Board, Context, Pause,
+    wiring::{Background, Wake},
+};
+use crate::{
+    chain::{Block, ComputeTask, Payload},
+    ids::{Hash, TaskId},
+    journal::{self, Change, Cursor, Event, HostEvent},
+};
+
+/// How far below the tip a new data folder starts.
+const LOOK_BACK_BLOCKS: u64 = 64;
+/// A loss of more blocks than this is read again from the start of the chain.
+const REMEMBERED_BLOCKS: usize = 16;
+const MOST_BLOCKS_PER_READ: u64 = 512;
+/// Reads shrink when they hold more transactions than this, which bounds their memory.
+const TRANSACTIONS_PER_READ: usize = 1000;
+/// A cursor that has passed nothing of ours is saved this rarely, since reading again is harmless.
+const SAVE_INTERVAL: Duration = Duration::from_secs(30);
+const ERROR_PAUSE: Duration = Duration::from_secs(1);
+const SYNC_LIMIT: Duration = Duration::from_secs(10);
+const FOREIGN_TASKS: usize = 4096;
+const UNWIND_PAGE: usize = 512;
+
+/// What others may ask of the Watcher without waiting in its mailbox.
+#[derive(Default)]
+pub struct ChainView {
+    /// The number of the last request for a fresh look.
+    asked: watch::Sender<u64>,
+    /// The last request that a finished look covers, and how it went.
+    answered: watch::Sender<(u64, Option<String>)>,
+    foreign: Mutex<IndexMap<TaskId, (ComputeTask, u64)>>,
+}
+
+impl ChainView {
+    /// Returns once the journal knows every block that the node had at the time of the call.
+    pub async fn sync(&self) -> Result<(), String> {
+        let mut request = 0;
+        self.asked.send_modify(|asked| {
+            *asked += 1;
+            request = *asked;
+        });
+        let mut answers = self.answered.subscribe();
+        match tokio::time::timeout(SYNC_LIMIT, answers.wait_for(|(covered, _)| *covered >= request)).await {
+            Ok(Ok(answer)) => answer.1.clone().map_or(Ok(()), Err),
+            _ => Err("the chain has not been read to its tip yet".into()),
+        }
+    }
+
+    /// A recent task that names another executor, with its height.
+    pub fn foreign_task(&self, id: TaskId) -> Option<(ComputeTask, u64)> {
+        self.foreign.lock().unwrap_or_else(PoisonError::into_inner).get(&id).cloned()
+    }
+
+    fn remember(&self, task: &ComputeTask, height: u64) {
+        let mut foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
+        if foreign.len() >= FOREIGN_TASKS {
+            foreign.drain(..FOREIGN_TASKS / 2);
+        }
+        foreign.insert(task.id(), (task.clone(), height));
+    }
+}
+
+#[derive(Clone)]
+pub struct Watcher(pub Arc<Context>);
+
+pub struct Reader {
+    context: Arc<Context>,
+    cursor: Cursor,
+    saved_at: Option<Instant>,
+    blocks_per_read: u64,
+    _alarm: Background,
+}
+
+impl Actor for Watcher {
+    type Msg = Wake;
+    type State = Reader;
+    type Arguments = ();
+
+    async fn pre_start(&self, myself: ActorRef<Wake>, (): ()) -> Result<Reader, ActorProcessingErr> {
+        let context = self.0.clone();
+        let cursor = context.journal.meta()?.unwrap_or_default();
+        let _alarm = Background::alarm(&myself, context.chain_view.asked.subscribe(), |wake| wake);
+        Ok(Reader { context, cursor, saved_at: None, blocks_per_read: 8, _alarm })
+    }
+
+    async fn handle(&self, _: ActorRef<Wake>, wake: Wake, reader: &mut Reader) -> Result<(), ActorProcessingErr> {
+        let Context { chain_view, health, settings, .. } = &*self.0;
+        let covered = *chain_view.asked.borrow();
+        let (pause, error) = match reader.step().await {
+            Ok(false) => (Duration::ZERO, None),
+            Ok(true) => (settings.chain_poll, None),
+            Err(error) => (ERROR_PAUSE, Some(format!("{error:#}"))),
+        };
+        if !pause.is_zero() {
+            chain_view.answered.send_replace((covered, error.clone()));
+        }
+        let before = health.update(|health| std::mem::replace(&mut health.chain.error, error.clone()));
+        match (before, error) {
+            (None, Some(error)) => tracing::warn!(%error, "the chain cannot be followed; inference goes on"),
+            (Some(_), None) => tracing::info!("the chain is back"),
+            _ => {}
+        }
+        let _ = wake.send(pause);
+        Ok(())
+    }
+}
+
+impl Reader {
+    /// Reads some blocks, and says whether that reached the tip.
+    async fn step(&mut self) -> anyhow::Result<bool> {
+        let tip = self.context.chain.height().await?;
+        self.context.health.update(|health| health.chain.tip = Some(tip));
+        let mut cursor = self.cursor.clone();
+        let Some(&(mut height, mut hash)) = cursor.blocks.last() else {
+            let start = if cursor.reconciling { 0 } else { tip.saturating_sub(LOOK_BACK_BLOCKS) };
+            cursor.blocks.push((start, self.hash_at(start).await?));
+            return self.advance(cursor, Vec::new()).await.map(|()| false);
+        };
+        if tip < height {
+            return self.unwind(tip).await.map(|()| false);
+        }
+
+        let mut changes = Vec::new();
+        for block in self.read(height, tip).await? {
+            ensure!(block.header.height == height + 1, "the node sent a block that was not asked for");
+            if block.header.parent_hash != hash {
+                return self.unwind(tip).await.map(|()| false);
+            }
+            (height, hash) = (height + 1, block.hash());
+            changes.extend(self.events(&block).map(|(id, event)| Change::Event(id, event)));
+            cursor.blocks.push((height, hash));
+        }
+        cursor.blocks.drain(..cursor.blocks.len().saturating_sub(REMEMBERED_BLOCKS));
+        cursor.reconciling &= height < tip;
+        self.advance(cursor, changes).await.map(|()| height == tip)
+    }
+
+    async fn read(&mut self, after: u64, tip: u64) -> anyhow::Result<Vec<Block>> {
+        if after == tip {
+            return Ok(Vec::new());
+        }
+        let blocks = self.context.chain.blocks(after + 1..=tip.min(after + self.blocks_per_read)).await;
+        let light = |blocks: &Vec<Block>| {
+            blocks.iter().map(|block| block.transactions().len()).sum::<usize>() < TRANSACTIONS_PER_READ
+        };
+        let grow = blocks.as_ref().is_ok_and(light) && tip - after > self.blocks_per_read;
+        self.blocks_per_read =
+            if grow { self.blocks_per_read * 2 } else { self.blocks_per_read / 2 }.clamp(1, MOST_BLOCKS_PER_READ);
+        Ok(blocks?)
+    }
+
+    fn events<'a>(&'a self, block: &'a Block) -> impl Iterator<Item = (TaskId, Event)> + 'a {
+        let (us, height) = (self.context.key.address(), block.header.height);
+        block.transactions().iter().filter_map(move |transaction| match &transaction.payload {
+            Payload::ComputeTask(task) if task.executor == us => {
+                let ComputeTask { submitter, input_commitment, execution_spec, .. } = task.clone();
+                Some((task.id(), Event::Seen { height, submitter, input_commitment, execution_spec }))
+            }
+            Payload::ComputeTask(task) => {
+                self.context.chain_view.remember(task, height);
+                None
+            }
+            Payload::AnchorReceipt(receipt) if receipt.executor == us => {
+                Some((receipt.task_id, Event::Anchored { height, commitment: receipt.output_commitment }))
+            }
+            _ => None,
+        })
+    }
+
+    /// Moves the cursor in the same commit as the events of the blocks that it passes.
+    async fn advance(&mut self, cursor: Cursor, mut changes: Vec<Change>) -> anyhow::Result<()> {
+        let overdue = self.saved_at.is_none_or(|at| at.elapsed() >= SAVE_INTERVAL) && cursor != self.cursor;
+        if overdue || !changes.is_empty() || cursor.reconciling != self.cursor.reconciling {
+            changes.push(Change::meta(&cursor));
+            // A refused event is one that the journal already has, or one of a task that it has forgotten.
+            for task in self.context.journal.write(changes).await?.into_iter().flatten() {
+                task.anchor
+                    .inspect(|anchor| tracing::info!(task = %task.id, height = anchor.height, "receipt anchored"));
+            }
+            self.saved_at = Some(Instant::now());
+        }
+        show_reconciling(&self.context.health, &cursor);
+        self.cursor = cursor;
+        Ok(())
+    }
+
+    /// Steps back to the newest block that the chain still has, and takes the tasks back with it.
+    /// The cursor moves last, so a crash in between only repeats the work.
+    async fn unwind(&mut self, tip: u64) -> anyhow::Result<()> {
+        let mut cursor = Cursor { blocks: self.cursor.blocks.clone(), reconciling: true };
+        while let Some(&(height, hash)) = cursor.blocks.last()
+            && (height > tip || self.hash_at(height).await? != hash)
+        {
+            cursor.blocks.pop();
+        }
+        ensure!(cursor.blocks != self.cursor.blocks, "the node's blocks do not form a chain");
+        let height = cursor.blocks.last().map_or(0, |(height, _)| *height);
+        show_reconciling(&self.context.health, &cursor);
+
+        let journal = self.context.journal.clone();
+        let mut first = TaskId::default();
+        loop {
+            let ids = journal.ids(first, TaskId([0xff; 32]), UNWIND_PAGE)?;
+            // The journal itself refuses the event for a task that rests on no lost block.
+            journal.write(ids.iter().map(|id| Change::Event(*id, Event::Unwound { height })).collect()).await?;
+            match ids.last() {
+                Some(last) if ids.len() == UNWIND_PAGE => first = *last,
+                _ => break,
+            }
+        }
+        self.context.health.note(HostEvent::ChainUnwound { height }).await;
+        self.saved_at = None;
+        self.advance(cursor, Vec::new()).await
+    }
+
+    async fn hash_at(&self, height: u64) -> anyhow::Result<Hash> {
+        Ok(self.context.chain.blocks(height..=height).await?.first().context("the node sent no block")?.hash())
+    }
+}
+
+pub(super) fn show_reconciling(health: &Board, cursor: &journal::Cursor) {
+    health.update(|health| {
+        health.chain.read = cursor.blocks.last().map(|(height, _)| *height);
+        health.pause(
+            Pause::Reconciling,
+            cursor.reconciling.then(|| "the journal is being reconciled with the chain".into()),
+        );
+    });
+}
