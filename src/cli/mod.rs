@@ -134,6 +134,8 @@ struct Exit {
 }
 
 pub fn main() -> ExitCode {
+    // A panic's message can quote the text that was being worked on, so only its place is logged.
+    std::panic::set_hook(Box::new(|panic| tracing::error!(at = panic.location().map(ToString::to_string), "panic")));
     let outcome = settings::parse().and_then(|Cli { command, common }| {
         start_logging(common.log_format, matches!(command, Command::Serve(_) | Command::Node(_) | Command::Devnet(_)));
         let runtime = tokio::runtime::Runtime::new()?;
