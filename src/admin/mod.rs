@@ -1,1 +1,13 @@
-//! The operator's API, dashboard and metrics.
+//! What an operator sees and does. One function answers every [`Request`], whether it comes over a
+//! running host's socket or is put to a stopped host's journal.
+
+mod api;
+mod client;
+mod socket;
+pub mod view;
+mod wire;
+
+pub use api::{Action, Outcome, Request, Selection};
+pub use client::Client;
+pub use socket::Socket;
+pub use wire::{HostGone, Replies};

@@ -1,8 +1,38 @@
-//! `drain`: not built yet.
+//! `drain`: closes registration, and waits until the host has finished its queue and exited.
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use serde_json::json;
+
+use super::{Common, output};
+use crate::{
+    admin::{Client, HostGone, Request},
+    data_dir::DataDir,
+};
 
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub async fn run(_: Args, _: &super::Common) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("`drain` is not built yet")
+pub async fn run(_: Args, common: &Common) -> anyhow::Result<ExitCode> {
+    let data_dir = DataDir::at(&common.data_dir);
+    let mut counts = Client::open(&data_dir).await?.ask::<usize>(Request::Drain).await?;
+    loop {
+        match counts.next().await {
+            Ok(Some(left)) => eprintln!("registration is closed; unfinished tasks: {left}"),
+            Err(error) if !error.is::<HostGone>() => return Err(error),
+            _ => break,
+        }
+    }
+    // A host that was killed hangs up just as one that has finished, so the journal is asked.
+    let client = Client::open(&data_dir).await?;
+    ensure!(client.host_version.is_none(), "the host has been started again, and takes tasks");
+    let left: usize = client.ask(Request::Unfinished).await?.one().await?;
+    ensure!(left == 0, "the host stopped with {left} unfinished tasks; start it and drain again");
+    if common.json {
+        output::json(&json!({ "drained": true }))?;
+    } else {
+        output::line("the queue is empty and the host has stopped");
+    }
+    Ok(ExitCode::SUCCESS)
 }

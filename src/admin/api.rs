@@ -1,0 +1,211 @@
+//! The operator's requests, and the one function that answers them.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use anyhow::bail;
+use serde::{Deserialize, Serialize};
+use tokio::{net::UnixStream, sync::broadcast::error::RecvError};
+
+use super::{
+    view::{self, Detail, Moment, TaskView},
+    wire::{self, Frame, Greeting, Writer},
+};
+use crate::{
+    actors::Context,
+    ids::TaskId,
+    journal::{self, Change, Event, Filter, Journal, Party, State, Task},
+};
+
+/// How many tasks are read, or changed, at a time.
+const PAGE: usize = 256;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    /// A [`TaskView`] per task, newest first.
+    List { filter: Filter, limit: usize },
+    /// The [`Detail`] of the task with this id prefix.
+    Show(String),
+    /// Up to `backlog` recent [`Moment`]s and then, from a running host, each new one.
+    Tail { since_ms: u64, backlog: usize },
+    /// An [`Outcome`] per task.
+    Act(Action, Selection),
+    /// The number of unfinished tasks.
+    Unfinished,
+    /// The number of unfinished tasks, again whenever it changes, until the host exits.
+    Drain,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Retry,
+    Cancel,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Selection {
+    /// By id prefix. Nothing is done unless each names one task.
+    Ids(Vec<String>),
+    Matching(Filter),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub task_id: TaskId,
+    /// The state that the task is now in.
+    pub state: State,
+    /// Why the action was not possible.
+    pub refused: Option<String>,
+}
+
+pub(super) enum Subject {
+    Running(Arc<Context>),
+    Stopped(Journal),
+}
+
+impl Subject {
+    pub async fn converse(self, stream: UnixStream) {
+        let (mut reader, mut out) = wire::split(stream);
+        let exchange = async {
+            out.send(Greeting { version: env!("CARGO_PKG_VERSION").into() }).await?;
+            let request = reader.receive().await?;
+            tokio::select! {
+                answered = self.answer(request, &mut out) => answered,
+                () = reader.closed() => Ok(()),
+            }
+        };
+        let last = exchange.await.map_or_else(|error| Frame::<()>::Failed(format!("{error:#}")), |()| Frame::Done);
+        drop(self);
+        // Fails only if the client has gone.
+        let _ = out.send(last).await;
+    }
+
+    async fn answer(&self, request: Request, out: &mut Writer) -> anyhow::Result<()> {
+        let (journal, host) = match self {
+            Self::Running(context) => (&context.journal, Some(context)),
+            Self::Stopped(journal) => (journal, None),
+        };
+        match (request, host) {
+            (Request::List { filter, limit }, _) => list(journal, filter, limit, out).await,
+            (Request::Show(prefix), _) => out.item(Detail::read(journal, view::find(journal, &prefix)?)?).await,
+            (Request::Tail { since_ms, backlog }, _) => tail(journal, since_ms, backlog, host.is_some(), out).await,
+            (Request::Act(action, selection), _) => act(journal, action, selection, out).await,
+            (Request::Unfinished, _) => out.item(journal.unfinished(|tasks| tasks.len())).await,
+            (Request::Drain, Some(host)) => drain(host, out).await,
+            (Request::Drain, None) => bail!("no host is running on this data folder, so there is nothing to drain"),
+        }
+    }
+}
+
+/// The next ids that match, newest first. Moves the filter past them.
+fn next_page(journal: &Journal, filter: &mut Filter, limit: usize) -> Result<Option<Vec<TaskId>>, journal::Error> {
+    let page = journal.positions(filter, limit.min(PAGE))?;
+    filter.before = page.last().copied();
+    Ok(filter.before.map(|_| page.into_iter().map(|(_, id)| id).collect()))
+}
+
+async fn list(journal: &Journal, mut filter: Filter, mut limit: usize, out: &mut Writer) -> anyhow::Result<()> {
+    while let Some(ids) = next_page(journal, &mut filter, limit)? {
+        limit -= ids.len();
+        for id in ids {
+            if let Some(task) = journal.task(id)? {
+                out.item(TaskView::from(&task)).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn tail(journal: &Journal, since_ms: u64, backlog: usize, follow: bool, out: &mut Writer) -> anyhow::Result<()> {
+    // Subscribed first, so that nothing falls between the backlog and what follows it.
+    let mut entries = journal.follow();
+    let recent = recent(journal, since_ms, backlog)?;
+    for moment in &recent {
+        out.item(moment).await?;
+    }
+    while follow {
+        out.flush().await?;
+        match entries.recv().await.map(|entry| Moment::from(&entry)) {
+            Ok(moment) if recent.contains(&moment) => {}
+            Ok(moment) => out.item(moment).await?,
+            Err(RecvError::Lagged(missed)) => {
+                let text = format!("{missed} records are not shown, because the reader was too slow");
+                out.item(Moment { at_ms: journal.now_ms(), task_id: None, event: "lagged".into(), text }).await?;
+            }
+            Err(RecvError::Closed) => break,
+        }
+    }
+    Ok(())
+}
+
+/// The last records of the host, of the unfinished tasks and of the newest ones.
+fn recent(journal: &Journal, since_ms: u64, limit: usize) -> Result<Vec<Moment>, journal::Error> {
+    let mut ids: BTreeSet<_> = journal.positions(&Filter::default(), limit)?.into_iter().map(|(_, id)| id).collect();
+    journal.unfinished(|tasks| ids.extend(tasks.keys()));
+    let mut moments = Moment::of_host(journal, since_ms..u64::MAX, limit)?;
+    for id in ids {
+        moments.extend(journal.history(id)?.iter().flat_map(Moment::of_task).filter(|moment| moment.at_ms >= since_ms));
+    }
+    moments.sort_by_key(|moment| moment.at_ms);
+    Ok(moments.split_off(moments.len().saturating_sub(limit)))
+}
+
+async fn act(journal: &Journal, action: Action, selection: Selection, out: &mut Writer) -> anyhow::Result<()> {
+    match selection {
+        Selection::Ids(prefixes) => {
+            let ids = prefixes.iter().map(|prefix| view::find(journal, prefix)).collect::<Result<BTreeSet<_>, _>>()?;
+            action.apply(journal, ids.into_iter().collect(), out).await
+        }
+        Selection::Matching(mut filter) => {
+            while let Some(ids) = next_page(journal, &mut filter, PAGE)? {
+                action.apply(journal, ids, out).await?;
+            }
+            Ok(())
+        }
+    }
+}
+
+impl Action {
+    /// The journal judges each event, and the Scheduler stops an attempt whose task has moved on.
+    async fn apply(self, journal: &Journal, ids: Vec<TaskId>, out: &mut Writer) -> anyhow::Result<()> {
+        let event = match self {
+            Self::Retry => Event::Retried,
+            Self::Cancel => Event::Cancelled { by: Party::Operator },
+        };
+        let verdicts = journal.write(ids.iter().map(|id| Change::Event(*id, event.clone())).collect()).await?;
+        for (task_id, verdict) in ids.into_iter().zip(verdicts) {
+            let (state, refused) = match verdict {
+                Ok(task) => (task.state, None),
+                Err(journal::Error::Illegal(illegal)) => (illegal.state, journal.task(task_id)?.map(|task| self.refusal(&task))),
+                Err(error) => bail!(error),
+            };
+            out.item(Outcome { task_id, state, refused }).await?;
+        }
+        Ok(())
+    }
+
+    fn refusal(self, task: &Task) -> String {
+        match (self, task.state) {
+            (Self::Retry, State::Parked) if task.height.is_none() => "the chain no longer holds it".into(),
+            (Self::Retry, State::Parked) => "its input has expired".into(),
+            (Self::Retry, state) => format!("it is {state}, not parked"),
+            (Self::Cancel, _) if task.result.is_some() => "its result is already committed".into(),
+            (Self::Cancel, State::Seen) => "it has no input here yet".into(),
+            (Self::Cancel, state) => format!("it is already {state}"),
+        }
+    }
+}
+
+async fn drain(host: &Context, out: &mut Writer) -> anyhow::Result<()> {
+    let (mut changes, mut told) = (host.journal.changes(), None);
+    host.drain().await;
+    loop {
+        let left = host.journal.unfinished(|tasks| tasks.len());
+        if told.replace(left) != Some(left) {
+            out.send(Frame::Item(left)).await?;
+        }
+        changes.changed().await?;
+    }
+}

@@ -1,0 +1,140 @@
+//! `journal list`, `show` and `tail`.
+
+use std::time::Duration;
+
+use crate::{
+    admin::{
+        Client, HostGone, Request,
+        view::{AttemptView, Detail, Moment, SHORT_ID, TaskView, duration, time},
+    },
+    cli::output,
+    clock::now_ms,
+    data_dir::DataDir,
+    journal::{Filter, State},
+};
+
+const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+/// The most records that `tail` catches up on when a host has come back.
+const CATCH_UP: usize = 1000;
+const NOTHING: &str = "-";
+
+pub async fn list(data_dir: &DataDir, filter: Filter, limit: usize, json: bool) -> anyhow::Result<()> {
+    // One more than is shown tells whether there are more. Collected, so that a pager does not hold the journal.
+    let request = Request::List { filter, limit: limit.saturating_add(1) };
+    let tasks: Vec<TaskView> = Client::open(data_dir).await?.ask(request).await?.all().await?;
+    let mut shown = tasks.iter().take(limit);
+    if json {
+        shown.try_for_each(output::json)?;
+    } else if tasks.is_empty() {
+        eprintln!("no task matches");
+    } else {
+        output::table(["TASK", "STATE", "SEEN", "SUBMITTER", "ATTEMPTS", "RECEIPT", "FAILURE"], shown.map(task_row));
+    }
+    if tasks.len() > limit {
+        eprintln!("these are the newest {limit}; --limit shows more");
+    }
+    Ok(())
+}
+
+fn task_row(task: &TaskView) -> [String; 7] {
+    [
+        format!("{:.SHORT_ID$}", task.task_id),
+        task.state.to_string(),
+        time(task.seen_at_ms),
+        format!("{:.SHORT_ID$}", task.submitter),
+        task.attempts.len().to_string(),
+        or_nothing(task.receipt_height.map(|height| format!("block {height}"))),
+        or_nothing(task.failure_code.filter(|_| task.state != State::Cancelled)),
+    ]
+}
+
+pub async fn show(data_dir: &DataDir, id: String, json: bool) -> anyhow::Result<()> {
+    let detail: Detail = Client::open(data_dir).await?.ask(Request::Show(id)).await?.one().await?;
+    if json {
+        return output::json(&detail);
+    }
+    let Detail { task, timeline } = detail;
+    output::line(format!("task       {}\nstate      {}\nsubmitter  {}", task.task_id, task.state, task.submitter));
+    if let Some(commitment) = task.output_commitment {
+        output::line(format!("result     {commitment}"));
+    }
+    if !task.attempts.is_empty() {
+        output::line("");
+        print_attempts(&task.attempts);
+    }
+    output::line("");
+    let row = |moment: Moment| [time(moment.at_ms), moment.task_id.map_or("host", |_| "task").into(), moment.text];
+    output::table(["TIME", "OF", "EVENT"], timeline.into_iter().map(row));
+    let last_failed = task.attempts.iter().rfind(|attempt| attempt.hint.is_some() && attempt.hint != task.hint);
+    if let Some(AttemptView { number, hint: Some(hint), .. }) = last_failed {
+        output::line(format!("\nAttempt {number}: {hint}"));
+    }
+    if let Some(hint) = task.hint {
+        output::line(format!("\nNext: {hint}"));
+    }
+    Ok(())
+}
+
+pub fn print_attempts(attempts: &[AttemptView]) {
+    let header = ["ATTEMPT", "ENGINE", "QUEUE", "PREFILL", "DECODE", "TOTAL", "TOKENS IN/OUT", "OUTCOME"];
+    output::table(header, attempts.iter().map(attempt_row));
+}
+
+fn attempt_row(attempt: &AttemptView) -> [String; 8] {
+    let node = attempt.node.as_ref().map(|node| format!("{node} ")).unwrap_or_default();
+    let outcome = match (attempt.failure_code, &attempt.cause, attempt.duration_ms) {
+        (Some(code), Some(cause), _) => format!("{code}: {cause}"),
+        (.., Some(_)) => "succeeded".into(),
+        (.., None) => "running".into(),
+    };
+    [
+        attempt.number.to_string(),
+        format!("{node}{} ({})", attempt.generation, attempt.preset),
+        duration(attempt.queue_ms),
+        or_nothing(attempt.prefill_ms.map(duration)),
+        or_nothing(attempt.decode_ms.map(duration)),
+        or_nothing(attempt.duration_ms.map(duration)),
+        or_nothing(attempt.input_tokens.zip(attempt.output_tokens).map(|(input, output)| format!("{input}/{output}"))),
+        outcome,
+    ]
+}
+
+fn or_nothing(value: Option<impl ToString>) -> String {
+    value.map_or_else(|| NOTHING.into(), |value| value.to_string())
+}
+
+/// Runs until it is interrupted. While no host runs, it leaves the journal free for one to start.
+pub async fn tail(data_dir: &DataDir, lines: usize, json: bool) -> anyhow::Result<()> {
+    let (mut client, mut request) = (Client::open(data_dir).await?, Request::Tail { since_ms: 0, backlog: lines });
+    let mut since_ms = now_ms();
+    loop {
+        let follow = async {
+            let mut moments = client.ask::<Moment>(request).await?;
+            while let Some(moment) = moments.next().await? {
+                since_ms = since_ms.max(moment.at_ms + 1);
+                print_moment(&moment, json)?;
+            }
+            anyhow::Ok(())
+        };
+        match follow.await {
+            Err(error) if !error.is::<HostGone>() => return Err(error),
+            _ => eprintln!("the host is not running; waiting for it"),
+        }
+        client = loop {
+            tokio::time::sleep(RECONNECT_PAUSE).await;
+            if let Some(client) = Client::running(data_dir).await? {
+                break client;
+            }
+        };
+        request = Request::Tail { since_ms, backlog: CATCH_UP };
+    }
+}
+
+fn print_moment(moment: &Moment, json: bool) -> anyhow::Result<()> {
+    if json {
+        return output::json(moment);
+    }
+    let subject = moment.task_id.map_or_else(|| "host".into(), |id| id.to_string());
+    output::line(format!("{}  {subject:SHORT_ID$.SHORT_ID$}  {}", time(moment.at_ms), output::plain(&moment.text)));
+    Ok(())
+}
