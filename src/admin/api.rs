@@ -1,8 +1,9 @@
 //! The operator's requests, and the one function that answers them.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, pin::pin, sync::Arc};
 
 use anyhow::bail;
+use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use tokio::{net::UnixStream, sync::broadcast::error::RecvError};
 
@@ -28,6 +29,10 @@ pub enum Request {
     Show(String),
     /// Up to `backlog` recent [`Moment`]s and then, from a running host, each new one.
     Tail { since_ms: u64, backlog: usize },
+    /// The [`Findings`](journal::Findings) of a check of everything.
+    Check,
+    /// The [`Piece`](journal::Piece)s of an export.
+    Export,
     /// An [`Outcome`] per task.
     Act(Action, Selection),
     /// The number of unfinished tasks.
@@ -91,6 +96,8 @@ impl Subject {
             (Request::List { filter, limit }, _) => list(journal, filter, limit, out).await,
             (Request::Show(prefix), _) => out.item(Detail::read(journal, view::find(journal, &prefix)?)?).await,
             (Request::Tail { since_ms, backlog }, _) => tail(journal, since_ms, backlog, host.is_some(), out).await,
+            (Request::Check, _) => out.item(journal.check().await?).await,
+            (Request::Export, _) => export(journal, out).await,
             (Request::Act(action, selection), _) => act(journal, action, selection, out).await,
             (Request::Unfinished, _) => out.item(journal.unfinished(|tasks| tasks.len())).await,
             (Request::Drain, Some(host)) => drain(host, out).await,
@@ -150,6 +157,14 @@ fn recent(journal: &Journal, since_ms: u64, limit: usize) -> Result<Vec<Moment>,
     }
     moments.sort_by_key(|moment| moment.at_ms);
     Ok(moments.split_off(moments.len().saturating_sub(limit)))
+}
+
+async fn export(journal: &Journal, out: &mut Writer) -> anyhow::Result<()> {
+    let mut pieces = pin!(journal.export()?);
+    while let Some(piece) = pieces.try_next().await? {
+        out.item(piece).await?;
+    }
+    Ok(())
 }
 
 async fn act(journal: &Journal, action: Action, selection: Selection, out: &mut Writer) -> anyhow::Result<()> {

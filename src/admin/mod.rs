@@ -3,11 +3,13 @@
 
 mod api;
 mod client;
+mod restore;
 mod socket;
 pub mod view;
 mod wire;
 
 pub use api::{Action, Outcome, Request, Selection};
 pub use client::Client;
+pub use restore::restore;
 pub use socket::Socket;
 pub use wire::{HostGone, Replies};

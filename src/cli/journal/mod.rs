@@ -1,9 +1,10 @@
 //! `journal`: the attempt history, the same whether the host is running or stopped.
 
+mod backup;
 mod filter;
 mod read;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 pub(super) use filter::FilterFlags;
 
@@ -37,6 +38,21 @@ enum Command {
         #[arg(long, short = 'n', value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(..=1000))]
         lines: u16,
     },
+    /// Check every record, index and payload; exits with 1 on damage
+    Check,
+    /// Write the journal and the sealed payloads to one file, without the keys
+    Export {
+        /// The file to make
+        file: PathBuf,
+        /// Leave out damaged tasks and name them, rather than fail
+        #[arg(long)]
+        skip_damaged: bool,
+    },
+    /// Restore an export into a folder that holds only the keys and the config
+    Import {
+        /// A file made by `journal export`
+        file: PathBuf,
+    },
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
@@ -45,6 +61,9 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         Command::List { filter, limit } => read::list(data_dir, filter.into(), limit, json).await,
         Command::Show { id } => read::show(data_dir, id, json).await,
         Command::Tail { lines } => read::tail(data_dir, lines.into(), json).await,
+        Command::Check => backup::check(data_dir, json).await,
+        Command::Export { file, skip_damaged } => backup::export(data_dir, &file, skip_damaged, json).await,
+        Command::Import { file } => backup::import(data_dir, &file, json).await,
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,77 @@
+//! `journal check`, `export` and `import`.
+
+use std::{
+    fs::File,
+    io::{BufReader, BufWriter, Write},
+    path::Path,
+};
+
+use anyhow::{Context, bail, ensure};
+use tempfile::NamedTempFile;
+
+use crate::{
+    admin::{self, Client, Request, view::time},
+    cli::output,
+    data_dir::DataDir,
+    files,
+    journal::{Findings, Piece},
+};
+
+pub async fn check(data_dir: &DataDir, json: bool) -> anyhow::Result<()> {
+    let findings: Findings = Client::open(data_dir).await?.ask(Request::Check).await?.one().await?;
+    let Findings { tasks, payloads, problem_count, problems } = &findings;
+    if json {
+        output::json(&findings)?;
+    } else {
+        problems.iter().for_each(output::line);
+        output::line(format!("tasks: {tasks}, sound payloads: {payloads}, problems: {problem_count}"));
+    }
+    ensure!(
+        *problem_count == 0,
+        "the data folder is damaged; keep it, and import into an empty one either a backup or what \
+         `journal export --skip-damaged` can save"
+    );
+    Ok(())
+}
+
+/// The file appears only once it is whole and on disk, and never in place of another.
+pub async fn export(data_dir: &DataDir, path: &Path, skip_damaged: bool, json: bool) -> anyhow::Result<()> {
+    ensure!(!path.exists(), "{} already exists; choose another name", path.display());
+    let cannot_write = || format!("cannot write {}", path.display());
+    let path = std::path::absolute(path).with_context(cannot_write)?;
+    let folder = path.parent().with_context(cannot_write)?;
+    let mut file = BufWriter::new(NamedTempFile::new_in(folder).with_context(cannot_write)?);
+
+    let (mut pieces, mut left_out) = (Client::open(data_dir).await?.ask(Request::Export).await?, Vec::new());
+    while let Some(piece) = pieces.next().await? {
+        match piece {
+            Piece::Line(line) => writeln!(file, "{line}").with_context(cannot_write)?,
+            Piece::Damaged(how) if skip_damaged => left_out.push(how),
+            Piece::Damaged(how) => bail!("{how}; run `journal check`, or save the rest with --skip-damaged"),
+        }
+    }
+    let finish = || {
+        let file = file.into_inner()?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(&path)?;
+        files::sync_dir(folder)
+    };
+    finish().with_context(cannot_write)?;
+    if json {
+        return output::json(&serde_json::json!({ "file": path, "left_out": left_out }));
+    }
+    left_out.iter().for_each(|how| output::line(format!("left out: {how}")));
+    output::line(format!("wrote {}; restoring it takes vault.key, which it does not hold", path.display()));
+    Ok(())
+}
+
+pub async fn import(data_dir: &DataDir, path: &Path, json: bool) -> anyhow::Result<()> {
+    let import = async { admin::restore(data_dir, BufReader::new(File::open(path)?)).await };
+    let imported = import.await.with_context(|| format!("cannot import {}", path.display()))?;
+    if json {
+        return output::json(&imported);
+    }
+    output::line(format!("imported {} tasks, as they were at {}", imported.tasks, time(imported.taken_at_ms)));
+    output::line("`serve` will catch up with the chain before it runs any of them");
+    Ok(())
+}
