@@ -132,7 +132,10 @@ async fn tail(journal: &Journal, since_ms: u64, backlog: usize, follow: bool, ou
     for moment in &recent {
         out.item(moment).await?;
     }
-    while follow {
+    if !follow {
+        return Ok(());
+    }
+    loop {
         out.flush().await?;
         match entries.recv().await.map(|entry| Moment::from(&entry)) {
             Ok(moment) if recent.contains(&moment) => {}
@@ -141,10 +144,9 @@ async fn tail(journal: &Journal, since_ms: u64, backlog: usize, follow: bool, ou
                 let text = format!("{missed} records are not shown, because the reader was too slow");
                 out.item(Moment { at_ms: journal.now_ms(), task_id: None, event: "lagged".into(), text }).await?;
             }
-            Err(RecvError::Closed) => break,
+            Err(RecvError::Closed) => return Ok(()),
         }
     }
-    Ok(())
 }
 
 /// The last records of the host, of the unfinished tasks and of the newest ones.
@@ -193,7 +195,9 @@ impl Action {
         for (task_id, verdict) in ids.into_iter().zip(verdicts) {
             let (state, refused) = match verdict {
                 Ok(task) => (task.state, None),
-                Err(journal::Error::Illegal(illegal)) => (illegal.state, journal.task(task_id)?.map(|task| self.refusal(&task))),
+                Err(journal::Error::Illegal(illegal)) => {
+                    (illegal.state, journal.task(task_id)?.map(|task| self.refusal(&task)))
+                }
                 Err(error) => bail!(error),
             };
             out.item(Outcome { task_id, state, refused }).await?;

@@ -29,11 +29,16 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         false => ("executor", vec![data_dir.executor_key(), data_dir.vault_key()]),
     };
     let mut report = Vec::new();
-    let mut note = |path: &Path| report.push(format!("{:6}{}", if path.exists() { "kept" } else { "wrote" }, path.display()));
+    let mut note =
+        |path: &Path| report.push(format!("{:6}{}", if path.exists() { "kept" } else { "wrote" }, path.display()));
     for key in &keys {
         note(key);
         let lost = !args.client && data_dir.has_journal() && !key.exists();
-        anyhow::ensure!(!lost, "{} is missing from a folder that has served; put it back from your key backup", key.display());
+        anyhow::ensure!(
+            !lost,
+            "{} is missing from a folder that has served; put it back from your key backup",
+            key.display()
+        );
         files::read_or_create_key(key)?;
     }
     note(&config);

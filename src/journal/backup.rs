@@ -60,7 +60,8 @@ impl Journal {
     /// task during the export is read from the chain again after an import.
     pub fn export(&self) -> Result<impl Stream<Item = Result<Piece, Error>> + Send, Error> {
         let key = &self.shared.parts.vault_key;
-        let heading = Heading { mbongo_worker_export: FORMAT, vault_key: key.fingerprint(), taken_at_ms: self.now_ms() };
+        let heading =
+            Heading { mbongo_worker_export: FORMAT, vault_key: key.fingerprint(), taken_at_ms: self.now_ms() };
         let folder = Line::Folder { cursor: self.meta()?.unwrap_or_default(), pin: self.meta()? };
         let tasks = stream::iter(self.all_ids()).try_filter_map(|id| self.task_line(id));
         let host = stream::iter(self.all_host_records()).map_ok(Line::Host);
@@ -75,7 +76,9 @@ impl Journal {
             }
             Some(Err(Error::Damaged(how))) => Ok(Piece::Damaged(how)),
             Some(Err(error)) => Err(error),
-            None => Ok(Piece::Line(json(&Line::Seal(BASE64.encode(key.seal(SEAL_LABEL, hasher.finalize().as_bytes())))))),
+            None => {
+                Ok(Piece::Line(json(&Line::Seal(BASE64.encode(key.seal(SEAL_LABEL, hasher.finalize().as_bytes()))))))
+            }
         }))
     }
 
@@ -105,7 +108,9 @@ impl Journal {
                     pending.changes.extend(pin.as_ref().map(Change::meta));
                 }
                 Line::Task { id, records, input, result } => {
-                    pending.add_task(id, records, [(Kind::Input, input), (Kind::Result, result)]).with_context(unreadable)?;
+                    pending
+                        .add_task(id, records, [(Kind::Input, input), (Kind::Result, result)])
+                        .with_context(unreadable)?;
                     tasks += 1;
                 }
                 Line::Host(record) => pending.changes.push(Change::RestoreHost(record)),
@@ -116,7 +121,10 @@ impl Journal {
             }
         };
         let sealed = BASE64.decode(seal).ok().and_then(|seal| self.shared.parts.vault_key.open(SEAL_LABEL, &seal).ok());
-        ensure!(sealed.is_some_and(|sealed| digest == sealed[..]), "the export has been changed: its seal does not match");
+        ensure!(
+            sealed.is_some_and(|sealed| digest == sealed[..]),
+            "the export has been changed: its seal does not match"
+        );
         ensure!(lines.next()?.is_none(), "the export has been changed: line {} follows its seal", lines.number);
         self.restore(pending).await?;
         Ok(Imported { tasks, taken_at_ms })
@@ -127,7 +135,10 @@ impl Journal {
         let Ok(Heading { mbongo_worker_export: format, vault_key, taken_at_ms }) = serde_json::from_str(line) else {
             bail!("it was not made by `journal export`");
         };
-        ensure!(format == FORMAT, "it has format {format} and this version reads format {FORMAT}; install a newer version");
+        ensure!(
+            format == FORMAT,
+            "it has format {format} and this version reads format {FORMAT}; install a newer version"
+        );
         ensure!(vault_key == self.shared.parts.vault_key.fingerprint(), "it was made with another vault.key");
         Ok(taken_at_ms)
     }

@@ -91,7 +91,11 @@ impl Journal {
             return Ok(());
         }
         let stray = self.shared.parts.store.get(key)?.is_some() && self.history(id)? == history;
-        if stray { Err(Error::Damaged(format!("task {id}: an index entry does not match its records"))) } else { Ok(()) }
+        if stray {
+            Err(Error::Damaged(format!("task {id}: an index entry does not match its records")))
+        } else {
+            Ok(())
+        }
     }
 
     /// The state indexes and the tally are read in one scan, so that no commit comes between them.

@@ -1,6 +1,8 @@
 //! The journal is the queue and the history. Its one writer checks every event against the task's
 //! state, and nothing is acknowledged or visible before it is on disk.
 
+mod backup;
+mod check;
 mod event;
 mod layout;
 mod meta;
@@ -21,6 +23,8 @@ use std::{
     },
 };
 
+pub use backup::{Imported, Piece};
+pub use check::Findings;
 pub use event::{EngineTag, Entry, Event, HostEvent, Owner, Party, Record};
 pub use layout::{History, Meta, Position};
 pub use meta::{Cursor, FORMAT, Header, Pin, Tally};

@@ -25,7 +25,9 @@ pub fn remedy(code: Code) -> &'static str {
         Code::InvalidGenerationParameters => {
             "A profile's generation parameters are outside the contract. Correct them in a new version of the profile."
         }
-        Code::UnsupportedRuntime => "The runtime is not llama.cpp's `llama-server`. Run `pull`, or correct `--runtime`.",
+        Code::UnsupportedRuntime => {
+            "The runtime is not llama.cpp's `llama-server`. Run `pull`, or correct `--runtime`."
+        }
         Code::RuntimeRevisionMismatch => {
             "The engine or one of its libraries is not the pinned build. Put that build back and the queue resumes, or `drain` on it and serve the new one with `--repin`."
         }
@@ -71,7 +73,9 @@ pub(super) fn next_step(task: &Task) -> Option<&'static str> {
     match task.state {
         State::Seen => Some("The client has yet to hand over the input."),
         State::Queued => Some("It waits for an engine. If the queue stands still, `/readyz` says why."),
-        State::Signed | State::Sent => Some("The receipt is sent until a block holds it. If that is slow, run `doctor`."),
+        State::Signed | State::Sent => {
+            Some("The receipt is sent until a block holds it. If that is slow, run `doctor`.")
+        }
         State::Parked if !task.has_input && !task.has_result => {
             Some("Its input has expired, so it cannot be retried. The client must submit a new task.")
         }

@@ -40,7 +40,12 @@ impl Moment {
 
     /// The newest host records in a span of time, oldest first.
     pub fn of_host(journal: &Journal, span_ms: std::ops::Range<u64>, limit: usize) -> Result<Vec<Self>, Error> {
-        Ok(journal.host_records(span_ms, limit)?.into_iter().rev().map(|record| (&Entry::Host(record)).into()).collect())
+        Ok(journal
+            .host_records(span_ms, limit)?
+            .into_iter()
+            .rev()
+            .map(|record| (&Entry::Host(record)).into())
+            .collect())
     }
 }
 
@@ -87,7 +92,9 @@ fn host_text(event: &HostEvent) -> (&'static str, String) {
         HostEvent::EngineStarted { engine, pid, load_ms } => {
             ("engine_started", format!("{} ready after {}, pid {pid}", engine_name(engine), duration(*load_ms)))
         }
-        HostEvent::EngineExited { engine, cause } => ("engine_exited", format!("{} gone: {cause}", engine_name(engine))),
+        HostEvent::EngineExited { engine, cause } => {
+            ("engine_exited", format!("{} gone: {cause}", engine_name(engine)))
+        }
         HostEvent::ActorFailed { actor, cause, restart_in_ms } => {
             ("actor_failed", format!("{actor} failed and restarts in {}: {cause}", duration(*restart_in_ms)))
         }
