@@ -1,1 +1,169 @@
-//! The HTTP front that clients call.
+//! The client-facing HTTP server: Mbongo's four signed routes and our additions. No route waits for
+//! an inference, and whatever clients share is bounded and divided among them.
+
+mod auth;
+mod connection;
+mod crowd;
+mod options;
+mod queue;
+mod rate;
+mod register;
+mod replay;
+mod routes;
+mod status;
+mod tasks;
+mod upload;
+mod uploads;
+mod waiters;
+
+use std::{
+    collections::HashSet,
+    net::SocketAddr,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::Context as _;
+pub use options::{Limits, Options, Tls};
+use tokio::{net::TcpListener, sync::Semaphore, time::Instant};
+use tokio_rustls::TlsAcceptor;
+
+use self::{crowd::Crowd, queue::Queue, rate::Rates, replay::Replays, uploads::Uploads, waiters::Waiters};
+use crate::{
+    actors::Context,
+    client::protocol::ErrorCode,
+    clock,
+    data_dir::DataDir,
+    ids::{Address, TaskId},
+    journal::{self, Journal, Task},
+};
+
+const TIDY_INTERVAL: Duration = Duration::from_secs(1);
+/// How many threads may wait on the journal's store at once.
+const STORE_READERS: usize = 4;
+
+/// A bound listener. Connections wait in its backlog until it is served.
+pub struct Front {
+    listener: TcpListener,
+    address: SocketAddr,
+    tls: Option<TlsAcceptor>,
+    options: Options,
+}
+
+impl Front {
+    /// Refuses options that would expose the front to strangers, or to a network without TLS.
+    pub async fn bind(options: Options) -> anyhow::Result<Self> {
+        options.check_exposure()?;
+        let tls = options.tls.as_ref().map(Tls::acceptor).transpose()?;
+        let listener = connection::listen(options.listen)
+            .with_context(|| format!("cannot listen on {}; choose another address with --listen", options.listen))?;
+        Ok(Self { address: listener.local_addr()?, listener, tls, options })
+    }
+
+    pub fn url(&self) -> String {
+        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    /// Serves until the future is dropped, which ends its connections too.
+    pub fn serve(
+        self,
+        context: Arc<Context>,
+        data_dir: &DataDir,
+    ) -> anyhow::Result<impl Future<Output = ()> + Send + 'static + use<>> {
+        let Options { allowed, limits, .. } = self.options;
+        let folder = data_dir.replays();
+        let replays = Replays::open(&folder, now_s()).with_context(|| format!("cannot open {}", folder.display()))?;
+        let shared = Arc::new(Shared {
+            context,
+            allowed: allowed.into_iter().collect(),
+            large_bodies: Crowd::new(auth::LARGE_BODIES),
+            replays: Mutex::new(replays),
+            rates: Mutex::new(Rates::new(&limits)),
+            uploads: Mutex::new(Uploads::new(&limits)),
+            queue: Queue::new(&limits),
+            waiters: Waiters::default(),
+            store_readers: Semaphore::new(STORE_READERS),
+            limits,
+        });
+        let router = routes::router(&shared)?;
+        Ok(async move {
+            tokio::join!(
+                connection::accept_all(self.listener, self.tls, router, &shared.limits),
+                shared.waiters.follow(&shared.context.journal),
+                shared.tidy(),
+            );
+        })
+    }
+}
+
+/// What the routes work with.
+struct Shared {
+    context: Arc<Context>,
+    /// Empty admits any key.
+    allowed: HashSet<Address>,
+    limits: Limits,
+    large_bodies: Crowd,
+    replays: Mutex<Replays>,
+    rates: Mutex<Rates>,
+    uploads: Mutex<Uploads>,
+    queue: Queue,
+    waiters: Waiters,
+    store_readers: Semaphore,
+}
+
+impl Shared {
+    async fn tidy(&self) {
+        loop {
+            tokio::time::sleep(TIDY_INTERVAL).await;
+            locked(&self.replays).forget_old(now_s());
+            locked(&self.rates).forget_rested(Instant::now());
+            locked(&self.uploads).expire(Instant::now());
+            self.waiters.forget_unwatched();
+        }
+    }
+
+    async fn task(&self, id: TaskId) -> Result<Option<Task>, ErrorCode> {
+        match self.context.journal.unfinished(|tasks| tasks.get(&id).cloned()) {
+            Some(task) => Ok(Some(task)),
+            None => self.read_store(move |journal| journal.task(id)).await,
+        }
+    }
+
+    /// The store is locked during each fsync, which must not hold up a thread that serves others.
+    async fn read_store<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Journal) -> Result<T, journal::Error> + Send + 'static,
+    ) -> Result<T, ErrorCode> {
+        let _turn = self.store_readers.acquire().await;
+        let journal = self.context.journal.clone();
+        let read = tokio::task::spawn_blocking(move || read(&journal)).await;
+        read.map_err(|_| ErrorCode::InternalError)?.map_err(|error| refusal(error, ErrorCode::InternalError))
+    }
+
+    /// Fails while the host could not take on another task.
+    fn check_open(&self) -> Result<(), ErrorCode> {
+        require(self.context.journal.fault().is_none(), ErrorCode::StorageUnavailable)?;
+        require(!self.context.health.read(|health| health.draining), ErrorCode::Draining)
+    }
+}
+
+/// A disk fault passes, and the journal has logged it. Anything else is for the operator to look at.
+fn refusal(error: journal::Error, otherwise: ErrorCode) -> ErrorCode {
+    if let journal::Error::Disk(_) = error {
+        return ErrorCode::StorageUnavailable;
+    }
+    tracing::error!(%error, code = %otherwise, "a client's request failed");
+    otherwise
+}
+
+fn require(holds: bool, otherwise: ErrorCode) -> Result<(), ErrorCode> {
+    if holds { Ok(()) } else { Err(otherwise) }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn now_s() -> u64 {
+    clock::now_ms() / 1000
+}

@@ -1,0 +1,124 @@
+//! Accepts connections and drops the slow, the idle and the displaced. One timer covers the TLS
+//! handshake, heads, bodies and unread answers: it runs whenever the next move is the client's.
+
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+
+use axum::Router;
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
+use hyper_util::{rt::TokioIo, service::TowerToHyperService};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpSocket, TcpStream},
+    sync::watch,
+    task::JoinSet,
+    time::{sleep, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+
+use super::{
+    Limits,
+    crowd::{Crowd, Seat},
+};
+
+const BACKLOG: u32 = 1024;
+/// Bounds a request's head, and what is buffered of a connection in each direction.
+const BUFFER_BYTES: usize = 16 << 10;
+const ACCEPT_ERROR_PAUSE: Duration = Duration::from_millis(100);
+const LINGER: Duration = Duration::from_secs(1);
+
+/// Every request carries its connection as an extension.
+pub struct Connection {
+    pub seat: Seat,
+    turn: watch::Sender<Turn>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    Client,
+    Front,
+}
+
+impl Connection {
+    /// Also starts the timer afresh.
+    pub fn pass_to(&self, turn: Turn) {
+        self.turn.send_replace(turn);
+    }
+
+    async fn stalled(&self, patience: Duration) {
+        let mut turn = self.turn.subscribe();
+        while timeout(patience, turn.changed()).await.is_ok() || *turn.borrow() == Turn::Front {}
+    }
+}
+
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+pub async fn accept_all(listener: TcpListener, tls: Option<TlsAcceptor>, router: Router, limits: &Limits) {
+    let (crowd, patience, mut tasks) = (Crowd::new(limits.connections), limits.patience, JoinSet::new());
+    loop {
+        let stream = match listener.accept().await {
+            Ok((stream, _)) => stream,
+            Err(error) => {
+                tracing::warn!(%error, "the front cannot accept a connection");
+                sleep(ACCEPT_ERROR_PAUSE).await;
+                continue;
+            }
+        };
+        let connection = Arc::new(Connection { seat: crowd.seat(), turn: watch::Sender::new(Turn::Client) });
+        let (tls, router) = (tls.clone(), router.clone());
+        tasks.spawn(async move {
+            tokio::select! {
+                // How a client's connection broke is the client's business.
+                _ = converse(stream, tls, router, &connection) => {}
+                () = connection.stalled(patience) => {}
+                () = connection.seat.displaced() => {}
+            }
+        });
+        while tasks.try_join_next().is_some() {}
+        // Those who are already in get to speak, and the displaced to leave, before the next arrival.
+        tokio::task::yield_now().await;
+    }
+}
+
+async fn converse(
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    connection: &Arc<Connection>,
+) -> anyhow::Result<()> {
+    stream.set_nodelay(true)?;
+    match tls {
+        // Boxed, so that a plain connection does not carry room for a TLS session.
+        Some(tls) => Box::pin(async { http(tls.accept(stream).await?, router, connection).await }).await,
+        None => http(stream, router, connection).await,
+    }
+}
+
+async fn http(
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    connection: &Arc<Connection>,
+) -> anyhow::Result<()> {
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(|mut request| {
+        connection.pass_to(Turn::Client);
+        request.extensions_mut().insert(connection.clone());
+        let response = router.call(request);
+        async {
+            let response = response.await;
+            connection.pass_to(Turn::Client);
+            response
+        }
+    });
+    http1::Builder::new().max_buf_size(BUFFER_BYTES).serve_connection(TokioIo::new(&mut stream), service).await?;
+    // Closing with a refused body unread would reset the connection, and the refusal could be lost.
+    timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await??;
+    Ok(())
+}

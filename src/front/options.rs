@@ -1,0 +1,118 @@
+//! Where the front listens, for whom, and within which limits.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, ensure};
+use tokio_rustls::{
+    TlsAcceptor,
+    rustls::{
+        ServerConfig,
+        crypto::aws_lc_rs,
+        pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    },
+};
+
+use crate::ids::Address;
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub listen: SocketAddr,
+    /// The submitters that are served. Empty admits any key, which only loopback allows.
+    pub allowed: Vec<Address>,
+    pub tls: Option<Tls>,
+    /// The operator's statement that clients come through a proxy which provides TLS.
+    pub behind_tls_proxy: bool,
+    pub limits: Limits,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let listen = (Ipv4Addr::LOCALHOST, 8740).into();
+        Self { listen, allowed: Vec::new(), tls: None, behind_tls_proxy: false, limits: Limits::default() }
+    }
+}
+
+impl Options {
+    pub(super) fn check_exposure(&self) -> anyhow::Result<()> {
+        let listen = self.listen;
+        let local = listen.ip().to_canonical().is_loopback();
+        // A proxy brings the network to a loopback address too.
+        ensure!(
+            (local && !self.behind_tls_proxy) || !self.allowed.is_empty(),
+            "other machines can reach the front on {listen}, so it needs an allow-list: name each submitter with --allow"
+        );
+        ensure!(
+            local || self.tls.is_some() || self.behind_tls_proxy,
+            "other machines can reach the front on {listen}, so it needs TLS: give --tls-cert and --tls-key, \
+             or --behind-tls-proxy if a proxy provides it"
+        );
+        Ok(())
+    }
+}
+
+/// Two PEM files.
+#[derive(Debug, Clone)]
+pub struct Tls {
+    pub certificate_chain: PathBuf,
+    pub key: PathBuf,
+}
+
+impl Tls {
+    pub(super) fn acceptor(&self) -> anyhow::Result<TlsAcceptor> {
+        let (chain_shown, key_shown) = (self.certificate_chain.display(), self.key.display());
+        let chain: Vec<_> = CertificateDer::pem_file_iter(&self.certificate_chain)
+            .and_then(Iterator::collect)
+            .with_context(|| format!("cannot read the TLS certificate {chain_shown}"))?;
+        ensure!(!chain.is_empty(), "{chain_shown} holds no PEM certificate");
+        // The parser's own error may quote a line of the key.
+        let key = PrivateKeyDer::from_pem_slice(std::fs::read_to_string(&self.key)?.as_bytes())
+            .ok()
+            .with_context(|| format!("{key_shown} holds no unencrypted PEM key"))?;
+        let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, key)
+            .with_context(|| format!("cannot use the TLS key {key_shown} with {chain_shown}"))?;
+        Ok(Arc::new(config).into())
+    }
+}
+
+/// `docs/front.md` says what happens at each limit.
+#[derive(Debug, Clone)]
+pub struct Limits {
+    pub queue: usize,
+    pub queue_per_submitter: usize,
+    pub upload_bytes: usize,
+    pub uploads_per_submitter: usize,
+    pub upload_lifetime: Duration,
+    /// Requests a second.
+    pub rate: u32,
+    pub rate_per_submitter: u32,
+    pub connections: usize,
+    pub connections_per_submitter: usize,
+    /// How long a client has for each step: to connect and send a head, to send a body, to take an answer.
+    pub patience: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            queue: 10_000,
+            queue_per_submitter: 2_500,
+            upload_bytes: 12 << 20,
+            uploads_per_submitter: 512,
+            upload_lifetime: Duration::from_secs(3600),
+            rate: 2_500,
+            rate_per_submitter: 250,
+            // Leaves the rest of the host room under the usual limit of 1,024 open files.
+            connections: 640,
+            connections_per_submitter: 320,
+            patience: Duration::from_secs(10),
+        }
+    }
+}

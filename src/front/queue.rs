@@ -1,0 +1,67 @@
+//! Admission to the queue. The journal holds the queue itself; this adds the registrations that
+//! are on their way to it, so that concurrent ones cannot overshoot a limit.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use super::{Limits, locked, require};
+use crate::{
+    client::protocol::ErrorCode,
+    ids::{Address, TaskId},
+    journal::Journal,
+};
+
+/// The last fifth of the queue is kept for submitters with fewer unfinished tasks than this.
+const LIGHT_USE: usize = 20;
+
+pub struct Queue {
+    most: usize,
+    most_per_submitter: usize,
+    arriving: Mutex<Vec<Weak<Place>>>,
+}
+
+/// Counts against the limits until it is dropped.
+pub struct Place {
+    task: TaskId,
+    submitter: Address,
+}
+
+impl Queue {
+    pub fn new(limits: &Limits) -> Self {
+        Self { most: limits.queue, most_per_submitter: limits.queue_per_submitter, arriving: Mutex::default() }
+    }
+
+    pub fn reserve(&self, journal: &Journal, task: TaskId, submitter: Address) -> Result<Arc<Place>, ErrorCode> {
+        let mut arriving = locked(&self.arriving);
+        arriving.retain(|place| place.strong_count() > 0);
+        let places: Vec<_> = arriving.iter().filter_map(Weak::upgrade).collect();
+        if let Some(place) = places.iter().find(|place| place.task == task) {
+            return Ok(place.clone());
+        }
+        let (all, own) = journal.unfinished(|tasks| {
+            let unwritten = places.iter().filter(|place| !tasks.contains_key(&place.task));
+            let owners = tasks.values().map(|task| task.submitter).chain(unwritten.map(|place| place.submitter));
+            owners.fold((0, 0), |(all, own), owner| (all + 1, own + usize::from(owner == submitter)))
+        });
+        require(self.has_room(all, own), ErrorCode::QueueFull)?;
+        let place = Arc::new(Place { task, submitter });
+        arriving.push(Arc::downgrade(&place));
+        Ok(place)
+    }
+
+    fn has_room(&self, all: usize, own: usize) -> bool {
+        let most = if own < LIGHT_USE { self.most } else { self.most - self.most / 5 };
+        all < most && own < self.most_per_submitter
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn heavy_submitters_cannot_take_the_end_of_the_queue() {
+        let queue = Queue::new(&Limits::default());
+        assert!(queue.has_room(7_999, 2_499) && !queue.has_room(2_500, 2_500));
+        assert!(!queue.has_room(8_000, 20) && queue.has_room(9_999, 19) && !queue.has_room(10_000, 0));
+    }
+}

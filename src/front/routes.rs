@@ -1,0 +1,62 @@
+//! The route table, and the form that refusals and task ids take in HTTP.
+
+use std::{future::ready, sync::Arc};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{FromRequestParts, Path},
+    http::{header, request::Parts},
+    middleware::{from_fn_with_state, map_response},
+    response::{IntoResponse, Response},
+    routing::{MethodRouter, get, post, put},
+};
+
+use super::{Shared, auth, register::register, tasks, upload::upload};
+use crate::{
+    client::protocol::{ErrorBody, ErrorCode, Offer},
+    ids::TaskId,
+};
+
+const OPENAPI: &[u8] = include_bytes!("../../docs/openapi.json");
+
+pub fn router(shared: &Arc<Shared>) -> serde_json::Result<Router> {
+    let context = &shared.context;
+    let profiles = context.profiles.iter().map(Into::into).collect();
+    let offer = Offer { executor: context.key.address(), chain_id: context.network.chain_id(), profiles };
+    Ok(Router::new()
+        .route("/v1/inputs", put(upload))
+        .route("/v1/tasks", get(tasks::list))
+        .route("/v1/tasks/{task_id}", get(tasks::status))
+        .route("/v1/tasks/{task_id}/register", post(register))
+        .route("/v1/tasks/{task_id}/result", get(tasks::result).delete(tasks::delete_result))
+        .route("/v1/tasks/{task_id}/cancel", post(tasks::cancel))
+        .route_layer(from_fn_with_state(shared.clone(), auth::authenticate))
+        .with_state(shared.clone())
+        .route("/v1/profiles", fixed_json(serde_json::to_vec(&offer)?.into()))
+        .route("/v1/openapi.json", fixed_json(OPENAPI.into()))
+        .layer(map_response(|response: Response| ready(([(header::CACHE_CONTROL, "no-store")], response)))))
+}
+
+/// Anyone may ask for these, so an answer costs neither work nor a copy.
+fn fixed_json(body: Bytes) -> MethodRouter {
+    get(move || ready(([(header::CONTENT_TYPE, "application/json")], body.clone())))
+}
+
+impl IntoResponse for ErrorCode {
+    fn into_response(self) -> Response {
+        let retry_after = self.retry_after_s().map(|seconds| [(header::RETRY_AFTER, seconds)]);
+        (self.status(), retry_after, Json(ErrorBody::from(self))).into_response()
+    }
+}
+
+pub struct IdInPath(pub TaskId);
+
+impl<S: Send + Sync> FromRequestParts<S> for IdInPath {
+    type Rejection = ErrorCode;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ErrorCode> {
+        let Path(id) = Path::from_request_parts(parts, state).await.map_err(|_| ErrorCode::InvalidTaskId)?;
+        Ok(Self(id))
+    }
+}

@@ -1,0 +1,68 @@
+//! A task of the journal, as Mbongo's status object.
+
+use super::Shared;
+use crate::{
+    client::protocol::{self, Status},
+    contract::{Code, Failure},
+    journal::{Attempt, State, Task},
+};
+
+impl Shared {
+    pub(super) fn status(&self, task: &Task) -> Status {
+        let state = state_of(task);
+        let (attempt, usage) = (task.attempts.last(), task.attempts.last().and_then(|attempt| attempt.usage));
+        let failure = failure_of(task);
+        Status {
+            task_id: task.id,
+            task_height: task.height.unwrap_or(0),
+            attempts: attempt.map_or(0, |attempt| attempt.number.0),
+            attempts_exhausted: matches!(state, protocol::State::Failed | protocol::State::Cancelled),
+            result_available: task.has_result && task.state != State::Parked,
+            receipt_submitted: matches!(task.state, State::Sent | State::Anchored),
+            // Our view is never a stale one.
+            worker_busy: false,
+            as_of: self.context.journal.now_ms() / 1000,
+            last_failure: failure.as_ref().map(|failure| failure.code.class().to_string()),
+            failure_code: failure.as_ref().map(|failure| failure.code.to_string()),
+            uploaded_at: task.registration.map(|registration| registration.uploaded_at_ms / 1000),
+            registered_at: task.registration.map(|registration| registration.at_ms / 1000),
+            started_at_ms: attempt.map(|attempt| attempt.started_at_ms),
+            completed_at_ms: attempt.and_then(|attempt| attempt.ended_at_ms),
+            inference_ms: attempt.and_then(Attempt::duration_ms),
+            input_tokens: usage.map(|usage| usage.input_tokens.into()),
+            output_tokens: usage.map(|usage| usage.output_tokens.into()),
+            finish_reason: usage.map(|usage| if usage.cut_off { "length" } else { "stop" }.into()),
+            receipt_height: task.anchor.map(|anchor| anchor.height),
+            expires_at: task.expires_at_ms(self.context.settings.retention).map(|at_ms| at_ms / 1000),
+            cause: failure.map(|failure| failure.cause),
+            version: Some(task.version.into()),
+            state,
+        }
+    }
+}
+
+fn state_of(task: &Task) -> protocol::State {
+    use protocol::State::*;
+    match task.state {
+        _ if task.registration.is_none() => NotRegistered,
+        State::Seen => NotRegistered,
+        State::Queued => Queued,
+        State::Running => Executing,
+        State::Stored | State::Signed => ResultPersisted,
+        State::Sent => ReceiptSubmitted,
+        State::Anchored if task.result.is_some() => Completed,
+        State::Anchored | State::Parked => Failed,
+        State::Cancelled => Cancelled,
+    }
+}
+
+/// A failure that a later attempt made good is history, and is not reported.
+fn failure_of(task: &Task) -> Option<Failure> {
+    match task.state {
+        State::Anchored if task.registration.is_some() && task.result.is_none() => {
+            Some(Code::ResultPersistFailed.because("the host does not hold the result that the receipt commits to"))
+        }
+        State::Queued | State::Running | State::Parked => task.last_failure().cloned(),
+        _ => None,
+    }
+}
