@@ -16,6 +16,7 @@ pub mod devnet;
 pub mod engine;
 pub mod eval;
 pub mod files;
+pub mod fleet;
 pub mod front;
 pub mod http;
 pub mod ids;

@@ -15,7 +15,7 @@ use crate::{
 #[async_trait]
 pub trait Desk: Send + Sync {
     /// Returns true once a claim is worth making, or false after a few seconds without work.
-    async fn wait(&self, node: Option<&str>) -> bool;
+    async fn wait(&self) -> bool;
 
     /// Asks for work on behalf of an engine that is free now.
     async fn claim(&self, offer: Offer) -> Option<Order>;
@@ -24,6 +24,8 @@ pub trait Desk: Send + Sync {
 /// A free engine, and what its files were just found to be.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Offer {
+    /// The task that a fleet node was delivered. The host's own engines take whichever is next.
+    pub task: Option<TaskId>,
     pub engine: EngineTag,
     pub preferred_preset: String,
     pub runtime: RuntimeSpec,
@@ -53,4 +55,9 @@ pub enum Report {
     Void(Failure),
     /// Whoever ran the attempt vanished, for this cause.
     Lost(String),
+}
+
+impl Report {
+    /// The cause when an assignment is dropped with no report.
+    pub const DROPPED: &str = "interrupted: the actor that held the attempt ended";
 }

@@ -19,10 +19,12 @@ const RECENT_HOST_RECORDS: usize = 256;
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Health {
     pub actors: BTreeMap<String, ActorHealth>,
-    /// The engines that are ready, by the name of their Server.
+    /// The engines that are ready, by the name of their Server, or `node/name` for a fleet node's.
     pub engines: BTreeMap<String, EngineHealth>,
     pub last_generation: Generation,
     pub chain: ChainHealth,
+    /// Why no work reaches the fleet, if there is one.
+    pub fleet_problem: Option<String>,
     /// Why the runtime or the model is not the pinned one.
     pub drift: Option<Failure>,
     /// Each reason for which the queue stands still.
@@ -42,7 +44,7 @@ pub struct ActorHealth {
     pub(super) streak: Streak,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct EngineHealth {
     pub tag: EngineTag,
     pub pid: u32,
@@ -142,10 +144,11 @@ impl Board {
 
     /// Waits until an engine is ready or has failed to start, or the files have been found to differ from the pin.
     pub async fn first_start(&self) -> Result<(), Failure> {
+        let ready = |health: &Health| health.engines.keys().any(|name| health.actors.contains_key(name));
         let failed = |health: &Health| {
             health.actors.iter().any(|(name, actor)| name.starts_with("server") && actor.restarts > 0)
         };
-        self.wait_for(|health| health.drift.is_some() || !health.engines.is_empty() || failed(health)).await;
+        self.wait_for(|health| health.drift.is_some() || ready(health) || failed(health)).await;
         self.read(|health| health.drift.clone()).map_or(Ok(()), Err)
     }
 

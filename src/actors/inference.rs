@@ -90,7 +90,7 @@ impl Inference {
             let wanted = tokio::select! {
                 biased;
                 cause = instance.exited() => return Parting::Broken(cause),
-                wanted = rig.desk.wait(rig.settings.node.as_deref()) => wanted,
+                wanted = rig.desk.wait() => wanted,
             };
             if !lease.proof.still_holds(&*rig.engine) {
                 return replace(FILES_CHANGED);
@@ -116,7 +116,13 @@ impl Inference {
 
     fn offer(&self, lease: &Lease) -> Offer {
         let (runtime, model) = lease.proof.measured();
-        Offer { engine: lease.tag.clone(), preferred_preset: self.rig.engine.preferred_preset(), runtime, model }
+        Offer {
+            task: None,
+            engine: lease.tag.clone(),
+            preferred_preset: self.rig.engine.preferred_preset(),
+            runtime,
+            model,
+        }
     }
 
     async fn run(&self, lease: &Lease, assignment: Assignment) -> Result<(), Parting> {

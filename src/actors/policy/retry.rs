@@ -3,6 +3,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Bound::{Included, Unbounded},
     time::Duration,
 };
 
@@ -58,7 +59,14 @@ impl Retry {
         Self { max_attempts, turns, turn, suspects, unproven, resting }
     }
 
-    pub fn next<'a>(&self, tasks: &'a BTreeMap<TaskId, Task>, node: &Node, now_ms: u64) -> Step<'a> {
+    /// What an engine of this node should do, if it may take any task or `only` one.
+    pub fn next<'a>(
+        &self,
+        tasks: &'a BTreeMap<TaskId, Task>,
+        node: &Node,
+        only: Option<TaskId>,
+        now_ms: u64,
+    ) -> Step<'a> {
         let suspect = self.suspects.get(node);
         if let Some(suspect) = suspect.filter(|suspect| suspect.failed_probes > 0) {
             let waiting = is_ahead(suspect.next_probe_ms, now_ms);
@@ -68,7 +76,13 @@ impl Retry {
         if awaits_verdict || suspect.is_some_and(|suspect| suspect.failed.len() >= FAILURES_BEFORE_PROBE) {
             return Step::Probe;
         }
-        let queued = || tasks.values().filter(|task| task.state == State::Queued && !self.is_exhausted(task));
+        let candidates = only.map_or((Unbounded, Unbounded), |id| (Included(id), Included(id)));
+        let queued = || {
+            tasks
+                .range(candidates)
+                .map(|(_, task)| task)
+                .filter(|task| task.state == State::Queued && !self.is_exhausted(task))
+        };
         let due = queued().filter(|task| !is_ahead(self.due_ms(task), now_ms));
         let place =
             |task: &&Task| (self.turns.get(&task.submitter), task.registration.map(|registration| registration.at_ms));

@@ -32,7 +32,7 @@ impl Queue {
 
     async fn order(&mut self, offer: Offer) -> Option<Order> {
         let (journal, node) = (self.context.journal.clone(), offer.engine.node.clone());
-        let task = journal.unfinished(|tasks| match self.retry.next(tasks, &node, journal.now_ms()) {
+        let task = journal.unfinished(|tasks| match self.retry.next(tasks, &node, offer.task, journal.now_ms()) {
             Step::Run(task) => Some(Some(task.clone())),
             Step::Probe => Some(None),
             Step::Idle { .. } => None,
@@ -98,7 +98,7 @@ impl Queue {
         ended: impl FnOnce(Report) -> Message + Send + 'static,
     ) -> (Assignment, Background) {
         let (done, report) = oneshot::channel();
-        let lost = |_| Report::Lost("interrupted: the Inference actor ended".into());
+        let lost = |_| Report::Lost(Report::DROPPED.into());
         let listener = Background::report(&self.myself, async move { ended(report.await.unwrap_or_else(lost)) });
         (Assignment { attempt, spec, text, progress: watch::Sender::default(), done }, listener)
     }

@@ -25,8 +25,8 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 
 pub enum Message {
     Wake(Wake),
-    /// Answered once there is something for this node to claim.
-    Wait(Node, RpcReplyPort<()>),
+    /// Answered once there is something for the host's own engines to claim.
+    Wait(RpcReplyPort<()>),
     Claim(Offer, RpcReplyPort<Option<Order>>),
     Ended(TaskId, AttemptNo, Report),
     Probed(Node, Report),
@@ -34,8 +34,8 @@ pub enum Message {
 
 #[async_trait]
 impl Desk for Peer<Message> {
-    async fn wait(&self, node: Option<&str>) -> bool {
-        self.call(IDLE_WAIT, |reply| Message::Wait(node.map(str::to_owned), reply)).await.is_some()
+    async fn wait(&self) -> bool {
+        self.call(IDLE_WAIT, Message::Wait).await.is_some()
     }
 
     async fn claim(&self, offer: Offer) -> Option<Order> {
@@ -52,7 +52,7 @@ pub struct Queue {
     retry: Retry,
     running: BTreeMap<TaskId, Running>,
     probes: BTreeMap<Node, Background>,
-    waiting: Vec<(Node, RpcReplyPort<()>)>,
+    waiting: Vec<RpcReplyPort<()>>,
     /// Events on their way to the journal. They stay here while the disk is failing.
     outbox: Vec<(TaskId, Event)>,
     noted_pause: Option<String>,
@@ -92,8 +92,8 @@ impl Actor for Scheduler {
                 queue.note_pause().await;
                 let _ = reply.send(queue.call_waiters());
             }
-            Message::Wait(node, reply) => {
-                queue.waiting.push((node, reply));
+            Message::Wait(reply) => {
+                queue.waiting.push(reply);
                 queue.call_waiters();
             }
             Message::Claim(offer, reply) => queue.claim(offer, reply).await,
@@ -117,23 +117,22 @@ impl Queue {
         !self.outbox.is_empty() || self.context.journal.fault().is_some() || self.context.health.read(health)
     }
 
-    /// Answers the waiters for whom there is work, and says when that may next change by itself.
+    /// Answers the waiters if there is work, and says when that may next change by itself.
     fn call_waiters(&mut self) -> Duration {
-        let (now_ms, held) = (self.context.journal.now_ms(), self.is_held());
-        let mut sleep = LONGEST_SLEEP;
-        for (node, reply) in std::mem::take(&mut self.waiting).into_iter().filter(|(_, reply)| !reply.is_closed()) {
-            let wanted = self.context.journal.unfinished(|tasks| match self.retry.next(tasks, &node, now_ms) {
-                Step::Run(_) => true,
-                Step::Probe => !self.probes.contains_key(&node),
-                Step::Idle { until_ms } => {
-                    sleep = until_ms
-                        .map_or(sleep, |until_ms| sleep.min(Duration::from_millis(until_ms.saturating_sub(now_ms))));
-                    false
-                }
-            });
-            if wanted && !held { _ = reply.send(()) } else { self.waiting.push((node, reply)) }
+        self.waiting.retain(|reply| !reply.is_closed());
+        if self.waiting.is_empty() || self.is_held() {
+            return LONGEST_SLEEP;
         }
-        sleep
+        let now_ms = self.context.journal.now_ms();
+        self.context.journal.unfinished(|tasks| match self.retry.next(tasks, &None, None, now_ms) {
+            Step::Idle { until_ms: Some(until_ms) } => LONGEST_SLEEP.min(Duration::from_millis(until_ms - now_ms)),
+            Step::Idle { until_ms: None } => LONGEST_SLEEP,
+            Step::Probe if self.probes.contains_key(&None) => LONGEST_SLEEP,
+            Step::Probe | Step::Run(_) => {
+                self.waiting.drain(..).for_each(|reply| _ = reply.send(()));
+                LONGEST_SLEEP
+            }
+        })
     }
 
     async fn note_pause(&mut self) {

@@ -1,0 +1,196 @@
+//! Stands at the Scheduler's desk for the nodes: makes their claims, holds their assignments while
+//! their leases last, and runs `finish` itself on what comes back.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures_util::StreamExt;
+use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
+use tokio::{
+    sync::{oneshot, watch},
+    time::Instant,
+};
+
+use super::{
+    LEASE, Link,
+    tickets::Tickets,
+    wire::{Ending, LeaseId, NodeName, Reply, Request},
+};
+use crate::{
+    actors::{
+        Assignment, Child, Context, EngineHealth, Offer, Order, Report,
+        wiring::{Background, Peer},
+    },
+    contract::{self, Code},
+    engine::{Fault, Outcome, Progress},
+    ids::{Hash, SpecDigest, random},
+    journal::State,
+};
+
+const REVIEW_INTERVAL: Duration = Duration::from_millis(500);
+
+/// The actors that make a host the coordinator of a fleet.
+pub fn actors(context: &Arc<Context>, link: &Link) -> Vec<Child> {
+    vec![
+        Child::new("coordinator", Coordinator { context: context.clone(), link: link.clone() }, Peer::default()),
+        Child::new("tickets", Tickets { context: context.clone(), link: link.clone() }, Peer::default()),
+    ]
+}
+
+#[derive(Clone)]
+struct Coordinator {
+    context: Arc<Context>,
+    link: Link,
+}
+
+enum Message {
+    Request(Request, RpcReplyPort<Reply>),
+    Review,
+}
+
+struct Ledger {
+    leases: HashMap<LeaseId, Lease>,
+    /// When each node was last heard from, and its engines.
+    nodes: BTreeMap<NodeName, (Instant, BTreeMap<String, EngineHealth>)>,
+    _listener: Background,
+}
+
+struct Lease {
+    spec: SpecDigest,
+    progress: watch::Sender<Progress>,
+    done: oneshot::Sender<Report>,
+    heard_at: Instant,
+}
+
+impl Actor for Coordinator {
+    type Msg = Message;
+    type State = Ledger;
+    type Arguments = ();
+
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Ledger, ActorProcessingErr> {
+        myself.send_interval(REVIEW_INTERVAL, || Message::Review);
+        let _listener = Background::spawn(&myself, listen(self.link.clone(), myself.clone()));
+        Ok(Ledger { leases: HashMap::new(), nodes: BTreeMap::new(), _listener })
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        ledger: &mut Ledger,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Request(request, reply) => _ = reply.send(self.answer(request, ledger).await),
+            Message::Review => self.review(ledger),
+        }
+        Ok(())
+    }
+}
+
+/// Passes requests on one at a time, so that the mailbox stays short.
+async fn listen(link: Link, coordinator: ActorRef<Message>) {
+    let serve = async |message| {
+        let request = link.open_request(&message)?;
+        let reply = ractor::call!(coordinator, Message::Request, request)
+            .map_err(|_| anyhow::anyhow!("the coordinator has ended"))?;
+        link.reply(&message, &reply).await
+    };
+    if let Ok(mut requests) = link.client.subscribe(link.desk_subject()).await {
+        while let Some(message) = requests.next().await {
+            if let Err(error) = serve(message).await {
+                tracing::warn!(%error, "a node's request was dropped");
+            }
+        }
+    }
+    coordinator.stop(Some("its subscription ended".into()));
+}
+
+impl Coordinator {
+    async fn answer(&self, request: Request, ledger: &mut Ledger) -> Reply {
+        match request {
+            Request::Beat { node, engines } => {
+                if ledger.nodes.insert(node.clone(), (Instant::now(), engines)).is_none() {
+                    tracing::info!(%node, "node joined");
+                }
+                Reply::Serving(self.context.profiles.iter().map(|profile| profile.job.spec.clone()).collect())
+            }
+            Request::Claim(offer) => self.claim(*offer, ledger).await,
+            Request::Progress(id, progress) => match ledger.leases.get_mut(&id).filter(|lease| !lease.done.is_closed())
+            {
+                Some(lease) => {
+                    lease.heard_at = Instant::now();
+                    lease.progress.send_replace(progress);
+                    Reply::Accepted
+                }
+                None => Reply::Gone,
+            },
+            Request::Report(id, ending) => {
+                let accepted = ledger
+                    .leases
+                    .remove(&id)
+                    .is_some_and(|lease| lease.done.send(self.judge(lease.spec, ending)).is_ok());
+                if accepted { Reply::Accepted } else { Reply::Gone }
+            }
+        }
+    }
+
+    async fn claim(&self, offer: Offer, ledger: &mut Ledger) -> Reply {
+        let needs_engine = |id| {
+            self.context.journal.unfinished(|tasks| tasks.get(&id).is_some_and(|task| task.state == State::Queued))
+        };
+        // A task that is running gets a new ticket if it comes back to the queue.
+        if offer.engine.node.is_none() || !offer.task.is_some_and(needs_engine) {
+            return Reply::Gone;
+        }
+        match self.context.desk().claim(offer).await {
+            None => Reply::Later,
+            Some(Order::Switch(preset)) => Reply::Switch(preset),
+            Some(Order::Run(Assignment { attempt, spec, text, progress, done })) => {
+                let lease = Hash(random());
+                ledger.leases.insert(lease, Lease { spec, progress, done, heard_at: Instant::now() });
+                Reply::Run { lease, attempt, spec, text }
+            }
+        }
+    }
+
+    /// A node's own `finish` has passed its answer, so one that fails here is the node's fault.
+    fn judge(&self, spec: SpecDigest, ending: Ending) -> Report {
+        match (ending, self.context.profile(spec)) {
+            (Ending::Answered { text, usage }, Some(profile)) => {
+                let result = contract::finish(&profile.job, text.as_bytes());
+                let result =
+                    result.map_err(|failure| Fault::Engine(format!("the node sent an invalid answer: {failure}")));
+                Report::Ran(Outcome { result, usage })
+            }
+            (Ending::Answered { .. }, None) => {
+                Report::Void(Code::JobSpecNotFound.because("the job spec is not served"))
+            }
+            (Ending::Failed { fault, usage }, _) => Report::Ran(Outcome { result: Err(fault), usage }),
+            (Ending::Void(failure), _) => Report::Void(failure),
+            (Ending::Lost(cause), _) => Report::Lost(cause),
+        }
+    }
+
+    fn review(&self, ledger: &mut Ledger) {
+        // While our own connection is down, silence says nothing about a node.
+        if !self.link.is_up() {
+            ledger.leases.values_mut().for_each(|lease| lease.heard_at = Instant::now());
+        }
+        for (_, lease) in ledger.leases.extract_if(|_, lease| lease.heard_at.elapsed() >= LEASE) {
+            let _ =
+                lease.done.send(Report::Lost(format!("node lost: silent for {}", humantime::format_duration(LEASE))));
+        }
+        for (node, _) in ledger.nodes.extract_if(.., |_, (heard_at, _)| heard_at.elapsed() >= LEASE) {
+            tracing::warn!(%node, "node lost");
+        }
+        self.context.health.update(|health| {
+            health.engines.retain(|_, engine| engine.tag.node.is_none());
+            for (node, (_, engines)) in &ledger.nodes {
+                health.engines.extend(engines.iter().map(|(name, engine)| (format!("{node}/{name}"), engine.clone())));
+            }
+        });
+    }
+}
