@@ -1,1 +1,62 @@
 //! The flags that choose profiles, a model and a runtime.
+
+use std::path::PathBuf;
+
+use crate::provision::{Choice, Provisioner, Runtime, Setup};
+
+#[derive(Clone, Default, clap::Args)]
+pub struct EngineFlags {
+    /// A profile's name or folder; repeat the flag for several
+    #[arg(long = "profile", env = "MBONGO_WORKER_PROFILE", value_name = "NAME|DIR")]
+    pub profiles: Vec<String>,
+    /// qwen3-4b, smollm2-1.7b, smollm2-360m, smollm2-135m, or a GGUF file
+    #[arg(long, env = "MBONGO_WORKER_MODEL", value_name = "NAME|FILE")]
+    pub model: Option<String>,
+    /// A llama-server executable [default: the cache, the official release, PATH, conda-forge]
+    #[arg(long, env = "MBONGO_WORKER_RUNTIME", value_name = "FILE")]
+    pub runtime: Option<PathBuf>,
+    /// A server that stands in for GitHub, with the same paths; HF_ENDPOINT does so for huggingface.co
+    #[arg(long, env = "MBONGO_WORKER_GITHUB_MIRROR", value_name = "URL")]
+    pub github_mirror: Option<String>,
+}
+
+impl EngineFlags {
+    pub fn provisioner(&self) -> anyhow::Result<Provisioner> {
+        Provisioner::for_user(self.github_mirror.as_deref())
+    }
+
+    pub fn choice(&self, default_model: &str, default_profiles: &[&str]) -> Choice {
+        let defaults = || default_profiles.iter().map(ToString::to_string).collect();
+        Choice {
+            profiles: if self.profiles.is_empty() { defaults() } else { self.profiles.clone() },
+            model: self.model.as_deref().unwrap_or(default_model).to_owned(),
+            runtime: self.runtime.clone(),
+        }
+    }
+
+    /// Fetches what is lacking, and says on stderr what will run.
+    pub async fn resolve(&self, default_model: &str, default_profiles: &[&str]) -> anyhow::Result<Setup> {
+        let setup = self.provisioner()?.setup(&self.choice(default_model, default_profiles)).await?;
+        announce(&setup.runtime).await;
+        for profile in setup.profiles.iter().filter(|profile| !profile.is_on_pins()) {
+            eprintln!("Job spec: {} is {} on this model and runtime", profile.name(), profile.job.digest);
+        }
+        Ok(setup)
+    }
+}
+
+pub async fn announce(runtime: &Runtime) {
+    eprintln!(
+        "Runtime: {} ({}, {})",
+        runtime.server.display(),
+        runtime.origin,
+        super::output::plain(&runtime.build_info)
+    );
+    let missing = runtime.missing_vector_instructions().await;
+    if !missing.is_empty() {
+        tracing::warn!(
+            "this llama-server was built without {}, which this CPU has; a build for this CPU (--runtime) is faster",
+            missing.join(" and ")
+        );
+    }
+}

@@ -1,7 +1,17 @@
 //! A profile is data: a prompt, an output schema, generation parameters and limits.
 //! With one model and one runtime it makes a job spec.
 
+mod catalogue;
+mod folder;
+pub mod mbongo;
+mod scaffold;
+
 use std::sync::Arc;
+
+pub use catalogue::{load, names, pinned_spec};
+pub use folder::{MAX_FILE_BYTES, read_folder};
+pub use mbongo::{pinned_model, pinned_runtime};
+pub use scaffold::scaffold;
 
 use crate::{
     contract::{Code, Failure, InputFormat, Job, JobSpec, ModelSpec, OutputSchema, RuntimeSpec},
@@ -44,6 +54,11 @@ impl Profile {
     pub fn derive(&self, model: &ModelSpec, runtime: &RuntimeSpec) -> Result<Self, Failure> {
         let spec = JobSpec { model: model.clone(), runtime: runtime.clone(), ..self.job.spec.clone() };
         Self::new(spec, &self.job.input.text_key, &self.prompt, &self.schema)
+    }
+
+    /// Whether its job spec names the pinned model and the official release.
+    pub fn is_on_pins(&self) -> bool {
+        self.job.spec.model == pinned_model() && self.job.spec.runtime == pinned_runtime()
     }
 
     pub fn name(&self) -> String {

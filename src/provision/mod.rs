@@ -1,1 +1,119 @@
-//! Runtimes and models.
+//! Finds, downloads, converts and verifies runtimes, models and profile assets.
+//! What is fetched lives in one cache, which any number of processes may share.
+
+mod assets;
+mod cache;
+mod checkpoint;
+mod convert;
+mod digest;
+mod download;
+mod gguf;
+mod install;
+mod libraries;
+mod model;
+mod progress;
+mod runtime;
+mod tool;
+
+use std::{env, ffi::OsString, path::PathBuf, time::Duration};
+
+use anyhow::Context;
+pub use digest::Stamp;
+pub use download::{DownloadError, Remote};
+pub use install::Release;
+pub use model::{Model, PINNED_MODEL};
+pub use runtime::{Origin, Runtime};
+
+use crate::{
+    contract::ModelSpec,
+    profile::{self, Profile},
+};
+
+/// A cache, and the places from which it is filled.
+#[derive(Debug, Clone)]
+pub struct Provisioner {
+    pub cache: PathBuf,
+    pub hub_url: String,
+    /// The official build, where there is one for this platform.
+    pub release: Option<Release>,
+    pub pinned_model: ModelSpec,
+    /// Where Mbongo's profile assets are.
+    pub assets_url: String,
+    /// Where `llama-server` and conda are looked for, in the form of `PATH`.
+    pub search_path: OsString,
+    /// How long a download may stay silent.
+    pub stall_timeout: Duration,
+    /// Hash what is cached before returning it, and replace what is damaged.
+    pub repair: bool,
+}
+
+/// What to run, in the words of the command line.
+#[derive(Debug, Clone)]
+pub struct Choice {
+    pub profiles: Vec<String>,
+    pub model: String,
+    pub runtime: Option<PathBuf>,
+}
+
+/// A runtime, a model, and profiles under job specs that name those two.
+#[derive(Debug, Clone)]
+pub struct Setup {
+    pub runtime: Runtime,
+    pub model: Model,
+    pub profiles: Vec<Profile>,
+}
+
+impl Provisioner {
+    /// The user's cache and the public sources. `HF_ENDPOINT` names a mirror of the hub, as it does for
+    /// the hub's own tools; `github_mirror` stands in for both of GitHub's hosts.
+    pub fn for_user(github_mirror: Option<&str>) -> anyhow::Result<Self> {
+        let base = |mirror: Option<&str>, url| mirror.unwrap_or(url).trim_end_matches('/').to_owned();
+        Ok(Self {
+            cache: dirs::cache_dir().context("no cache folder; set XDG_CACHE_HOME")?.join("mbongo-worker"),
+            hub_url: base(env::var("HF_ENDPOINT").ok().as_deref(), model::HUB_URL),
+            release: Release::pinned(&base(github_mirror, "https://github.com")),
+            pinned_model: profile::pinned_model(),
+            assets_url: base(github_mirror, "https://raw.githubusercontent.com"),
+            search_path: env::var_os("PATH").unwrap_or_default(),
+            stall_timeout: Duration::from_secs(60),
+            repair: false,
+        })
+    }
+
+    /// Fetches whatever `choice` lacks. What is quick to refuse is looked at first.
+    pub async fn setup(&self, choice: &Choice) -> anyhow::Result<Setup> {
+        let wanted = model::Wanted::parse(&choice.model)?;
+        let mut loaded = Vec::<Profile>::new();
+        for name in &choice.profiles {
+            let profile = self.profile(name).await?;
+            match loaded.iter().find(|other| other.name() == profile.name()) {
+                Some(other) => {
+                    anyhow::ensure!(other.job.digest == profile.job.digest, "two profiles are named {}", other.name());
+                }
+                None => loaded.push(profile),
+            }
+        }
+        let runtime = self.runtime(choice.runtime.as_deref()).await?;
+        let model = self.model(wanted, &runtime).await?;
+        let profiles = loaded.iter().map(|profile| profile.derive(&model.spec, &runtime.spec));
+        Ok(Setup { profiles: profiles.collect::<Result<_, _>>()?, runtime, model })
+    }
+
+    /// A profile under its own pinned job spec, if `setup` can serve that. The error says why not.
+    pub async fn frozen(&self, name: &str, setup: &Setup) -> anyhow::Result<Profile> {
+        let spec = profile::pinned_spec(name)?;
+        let (model, revision) = (&spec.model.artifact_name, &spec.runtime.revision);
+        anyhow::ensure!(spec.model == setup.model.spec, "it pins the model {model}");
+        anyhow::ensure!(spec.runtime == setup.runtime.spec, "it pins the official llama.cpp {revision}");
+        self.profile(name).await
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // Work is cancelled only at shutdown, which drops this future too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
