@@ -40,13 +40,20 @@ fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Reads a key file: 64 hex digits, readable by its owner alone.
-pub fn read_key(path: &Path) -> anyhow::Result<[u8; 32]> {
+/// Reads a file that must be readable by its owner alone.
+pub fn read_secret(path: &Path) -> anyhow::Result<String> {
     let shown = path.display();
     let text = fs::read_to_string(path).with_context(|| format!("cannot read the key file {shown}"))?;
     let mode = fs::metadata(path)?.permissions().mode();
     ensure!(mode & 0o077 == 0, "other users can open the key file {shown}; run: chmod 600 {shown}");
-    ids::parse_hex32(text.trim_start_matches('\u{feff}').trim()).with_context(|| format!("{shown} is no key file"))
+    Ok(text)
+}
+
+/// Reads a key file: 64 hex digits.
+pub fn read_key(path: &Path) -> anyhow::Result<[u8; 32]> {
+    let text = read_secret(path)?;
+    ids::parse_hex32(text.trim_start_matches('\u{feff}').trim())
+        .with_context(|| format!("{} is no key file", path.display()))
 }
 
 /// Reads a key file, after making it if there is none. An existing key is never replaced.

@@ -18,6 +18,7 @@ pub mod eval;
 pub mod files;
 pub mod fleet;
 pub mod front;
+pub mod host;
 pub mod http;
 pub mod ids;
 pub mod journal;

@@ -135,10 +135,16 @@ impl Inference {
             || tracing::info_span!("probe"),
             |(task, number)| tracing::info_span!("attempt", %task, %number),
         );
+        let announce = async {
+            let _ = progress.subscribe().wait_for(|progress| progress.output_tokens > 0).await;
+            tracing::debug!(parent: &span, "the answer has begun");
+            std::future::pending().await
+        };
         let outcome = tokio::select! {
             biased;
             () = done.closed() => return Err(replace("its answer was no longer wanted")),
-            outcome = engine::attempt(&*lease.instance, profile, &text, &progress, self.rig.settings.stall_timeout).instrument(span) => outcome,
+            outcome = engine::attempt(&*lease.instance, profile, &text, &progress, self.rig.settings.stall_timeout).instrument(span.clone()) => outcome,
+            never = announce => never,
         };
         // The engine maps the model's file, so a change to it reaches an answer that is under way.
         if !lease.proof.still_holds(&*self.rig.engine) {
