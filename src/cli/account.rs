@@ -1,8 +1,106 @@
-//! `account`: not built yet.
+//! `account`: shows an address's account on the chain, and makes one by funding it.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::ensure;
+use serde_json::json;
+
+use super::{Common, chain_flags::ChainFlags, output};
+use crate::{
+    chain::{self, Account, Key},
+    data_dir::DataDir,
+    files,
+    ids::Address,
+};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// [default: the addresses of the data folder's keys]
+    address: Option<Address>,
+    /// Send it a transfer first, which creates a missing account
+    #[arg(long)]
+    fund: bool,
+    /// How much to send; the chain has no fees, so 0 is enough
+    #[arg(long, requires = "fund", default_value_t = 0)]
+    amount: u64,
+    /// The key that pays [default: the well-known funder of a development chain]
+    #[arg(long, requires = "fund", value_name = "FILE")]
+    key_file: Option<PathBuf>,
+    #[command(flatten)]
+    chain: ChainFlags,
+}
 
-pub async fn run(_: Args, _: &super::Common) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("`account` is not built yet")
+/// An address, and which of the data folder's keys has it.
+struct Subject {
+    role: Option<&'static str>,
+    address: Address,
+}
+
+pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+    let subjects = match args.address {
+        Some(address) => vec![Subject { role: None, address }],
+        None => own_addresses(&DataDir::at(&common.data_dir))?,
+    };
+    let payer = args.key_file.as_deref().map(files::read_key).transpose()?.map_or_else(Key::dev_funder, Key::from_seed);
+    let (node, network) = (args.chain.client()?, args.chain.network()?);
+    if !common.json {
+        // An address is worth knowing even while the node is down.
+        subjects.iter().for_each(|subject| output::line(format_args!("{:8}  {}", subject.label(), subject.address)));
+    }
+    chain::check_network(&node, &network).await?;
+
+    let mut missing = Vec::new();
+    for subject in subjects {
+        if args.fund {
+            eprintln!("sending {} from {} and waiting for a block", args.amount, payer.address());
+            chain::fund(&node, &network, &payer, subject.address, args.amount.into()).await?;
+        }
+        let account = node.account(subject.address).await?;
+        show(&subject, account, common.json)?;
+        missing.extend(account.is_none().then(|| format!("mbongo-worker account {} --fund", subject.address)));
+    }
+    ensure!(
+        missing.is_empty(),
+        "an address can send nothing until it has received a transfer. On a development chain, run:\n  {}\n\
+         Elsewhere, add --key-file with the key of an existing account, or ask someone who has one to run that.",
+        missing.join("\n  ")
+    );
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Subject {
+    fn label(&self) -> &'static str {
+        self.role.unwrap_or("address")
+    }
+}
+
+fn own_addresses(dir: &DataDir) -> anyhow::Result<Vec<Subject>> {
+    let mut subjects = Vec::new();
+    for (role, path) in [("executor", dir.executor_key()), ("client", dir.client_key())] {
+        if path.exists() {
+            subjects.push(Subject { role: Some(role), address: Key::from_seed(files::read_key(&path)?).address() });
+        }
+    }
+    ensure!(
+        !subjects.is_empty(),
+        "{} holds no key; run `mbongo-worker init`, or name an address",
+        dir.path().display()
+    );
+    Ok(subjects)
+}
+
+fn show(subject: &Subject, account: Option<Account>, as_json: bool) -> anyhow::Result<()> {
+    if as_json {
+        return output::json(&json!({
+            "address": subject.address,
+            "role": subject.role,
+            "exists": account.is_some(),
+            "balance": account.map(|account| account.balance.to_string()),
+            "nonce": account.map(|account| account.nonce),
+        }));
+    }
+    let state = account
+        .map_or("no account".into(), |Account { balance, nonce, .. }| format!("balance {balance}, nonce {nonce}"));
+    output::line(format_args!("{:8}  {state}", subject.label()));
+    Ok(())
 }
