@@ -145,7 +145,7 @@ pub async fn attempt(
     }
 }
 
-async fn stalled(mut progress: watch::Receiver<Progress>, stall_timeout: Duration) -> String {
+pub(super) async fn stalled(mut progress: watch::Receiver<Progress>, stall_timeout: Duration) -> String {
     loop {
         let (phase, limit) = match progress.borrow_and_update().output_tokens {
             0 => ("prefill", stall_timeout * PREFILL_PATIENCE),

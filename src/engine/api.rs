@@ -1,0 +1,301 @@
+//! `llama-server`'s HTTP routes, over its Unix socket. Replies may quote private text, so an error
+//! made here says what went wrong and never what was said.
+
+use std::path::Path;
+
+use eventsource_stream::{EventStreamError, Eventsource};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use reqwest::{Client, RequestBuilder};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
+
+use super::Fault;
+use crate::{contract::GenerationSpec, http};
+
+/// Ten times the largest honest reply, which is a text of 10,000 tokens with their pieces.
+const MAX_REPLY_BYTES: usize = 4 << 20;
+/// The engine may pass `n_predict` to finish a character.
+const OVERSHOOT_TOKENS: usize = 8;
+
+pub type TokenId = u32;
+
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+pub struct Token {
+    pub id: TokenId,
+    /// Not always whole characters.
+    #[serde(rename = "piece", deserialize_with = "text_or_bytes")]
+    pub bytes: Vec<u8>,
+}
+
+/// A token that the model could write next.
+#[derive(Clone, Deserialize)]
+pub struct Candidate {
+    pub id: TokenId,
+    pub bytes: Vec<u8>,
+    /// Null stands for minus infinity.
+    pub logprob: Option<f32>,
+}
+
+#[derive(Deserialize)]
+pub struct Props {
+    pub build_info: String,
+    pub model_path: String,
+    pub total_slots: u32,
+    pub default_generation_settings: SlotProps,
+}
+
+#[derive(Deserialize)]
+pub struct SlotProps {
+    pub n_ctx: usize,
+}
+
+/// The fields of `/completion` that vary from call to call.
+#[derive(Default, Serialize)]
+pub struct Request<'a> {
+    pub prompt: &'a [TokenId],
+    pub n_predict: usize,
+    pub cache_prompt: bool,
+    #[serde(flatten)]
+    pub sampling: Sampling,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grammar: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub json_schema: Option<&'a RawValue>,
+    pub stop: &'a [String],
+    pub n_probs: usize,
+    pub logit_bias: &'a [(TokenId, f32)],
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Sampling {
+    pub temperature: f64,
+    pub top_p: f64,
+    pub seed: u64,
+}
+
+impl Sampling {
+    pub fn of(spec: &GenerationSpec) -> Self {
+        let (temperature, top_p) = (spec.temperature_milli as f64 / 1000.0, spec.top_p_milli as f64 / 1000.0);
+        Self { temperature, top_p, seed: spec.seed }
+    }
+}
+
+#[derive(Serialize)]
+struct Streamed<'a> {
+    #[serde(flatten)]
+    request: &'a Request<'a>,
+    stream: bool,
+    return_progress: bool,
+    response_fields: [&'static str; 5],
+}
+
+#[derive(Default)]
+pub struct Completion {
+    /// Includes the stop word, if one ended it.
+    pub text: String,
+    pub tokens: usize,
+    pub hit_limit: bool,
+    /// The likeliest first tokens, if `n_probs` asked for them.
+    pub candidates: Vec<Candidate>,
+    pub timings: Timings,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+pub struct Timings {
+    pub cache_n: i64,
+    pub prompt_n: i64,
+    pub prompt_ms: f64,
+    pub predicted_n: i64,
+    pub predicted_ms: f64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Event {
+    content: String,
+    stop: bool,
+    stop_type: String,
+    stopping_word: String,
+    tokens_predicted: usize,
+    prompt_progress: Option<PromptProgress>,
+    completion_probabilities: Vec<Probabilities>,
+    timings: Timings,
+    error: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct PromptProgress {
+    processed: usize,
+}
+
+#[derive(Deserialize)]
+struct Probabilities {
+    top_logprobs: Vec<Candidate>,
+}
+
+pub struct Api(Client);
+
+impl Api {
+    pub fn new(socket: &Path) -> Result<Self, Fault> {
+        // The server closes idle connections, which a pool would race with. A new one costs microseconds.
+        http::direct().unix_socket(socket).pool_max_idle_per_host(0).build().map(Self).map_err(broken)
+    }
+
+    pub async fn is_ready(&self) -> bool {
+        body(self.0.get("http://engine/health")).await.is_ok()
+    }
+
+    pub async fn props(&self) -> Result<Props, Fault> {
+        reply(self.0.get("http://engine/props")).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, route: &str, request: &impl Serialize) -> Result<T, Fault> {
+        reply(self.0.post(format!("http://engine/{route}")).json(request)).await
+    }
+
+    /// The model's own chat template around these messages, up to the start of the answer.
+    pub async fn apply_template(&self, system: &str, user: &str) -> Result<String, Fault> {
+        #[derive(Deserialize)]
+        struct Reply {
+            prompt: String,
+        }
+        let request = json!({ "messages": messages(system, user) });
+        Ok(self.post::<Reply>("apply-template", &request).await?.prompt)
+    }
+
+    /// Tokenizes the host's own text, in which markers mean what they say.
+    pub async fn tokenize_template(&self, text: &str, opens_prompt: bool) -> Result<Vec<TokenId>, Fault> {
+        Ok(ids(&self.pieces(text, true, opens_prompt).await?))
+    }
+
+    /// Tokenizes text as text. The engine spells out control tokens when asked to, but not the markers
+    /// that a vocabulary calls user-defined, such as `<tool_call>`; those are split here.
+    pub async fn tokenize(&self, text: &str) -> Result<Vec<Token>, Fault> {
+        let mut tokens = Vec::new();
+        let mut spelled = std::collections::HashMap::new();
+        for token in self.pieces(text, false, false).await? {
+            let Some(marker) = as_marker(&token) else {
+                tokens.push(token);
+                continue;
+            };
+            if !spelled.contains_key(&token.id) {
+                let (bracket, rest) = marker.split_at(1);
+                let parts = [self.pieces(bracket, false, false).await?, self.pieces(rest, false, false).await?];
+                spelled.insert(token.id, parts.concat());
+            }
+            tokens.extend_from_slice(&spelled[&token.id]);
+        }
+        Ok(tokens)
+    }
+
+    async fn pieces(&self, text: &str, parse_special: bool, add_special: bool) -> Result<Vec<Token>, Fault> {
+        #[derive(Deserialize)]
+        struct Reply {
+            tokens: Vec<Token>,
+        }
+        let request =
+            json!({ "content": text, "parse_special": parse_special, "add_special": add_special, "with_pieces": true });
+        Ok(self.post::<Reply>("tokenize", &request).await?.tokens)
+    }
+
+    /// Saves the slot's cache to, or restores it from, a file in `--slot-save-path`.
+    pub async fn slot(&self, action: &str, file_name: &str) -> Result<(), Fault> {
+        self.post::<Value>(&format!("slots/0?action={action}"), &json!({ "filename": file_name })).await.map(drop)
+    }
+
+    /// Streams one completion. `advanced` hears the number of tokens written so far, whenever that or
+    /// the evaluated part of the prompt grows; pings and repeated events do not count.
+    pub async fn complete(&self, request: &Request<'_>, mut advanced: impl FnMut(usize)) -> Result<Completion, Fault> {
+        let response_fields = ["stop", "stop_type", "stopping_word", "tokens_predicted", "timings"];
+        let streamed = Streamed { request, stream: true, return_progress: true, response_fields };
+        let mut events = body(self.0.post("http://engine/completion").json(&streamed)).await?.eventsource();
+        let (mut completion, mut evaluated) = (Completion::default(), 0);
+        while let Some(event) = events.next().await {
+            let event: Event = match event {
+                Ok(event) => parse(event.data.as_bytes())?,
+                Err(EventStreamError::Transport(fault)) => return Err(fault),
+                Err(_) => return Err(malformed()),
+            };
+            if event.error.is_some() {
+                return Err(Fault::Engine("engine reported an error in mid-answer".into()));
+            }
+            if event.tokens_predicted > request.n_predict + OVERSHOOT_TOKENS {
+                return Err(Fault::Engine("engine wrote past its token limit".into()));
+            }
+            let processed = event.prompt_progress.map_or(0, |progress| progress.processed.min(request.prompt.len()));
+            if processed > evaluated || event.tokens_predicted > completion.tokens {
+                (evaluated, completion.tokens) = (processed.max(evaluated), event.tokens_predicted);
+                advanced(completion.tokens);
+            }
+            completion.text.extend([event.content, event.stopping_word]);
+            completion.candidates.extend(event.completion_probabilities.into_iter().flat_map(|p| p.top_logprobs));
+            if event.stop {
+                return Ok(Completion { hit_limit: event.stop_type == "limit", timings: event.timings, ..completion });
+            }
+        }
+        Err(Fault::Engine("engine ended its stream before the answer was complete".into()))
+    }
+}
+
+pub fn messages(system: &str, user: &str) -> Value {
+    json!([{ "role": "system", "content": system }, { "role": "user", "content": user }])
+}
+
+pub fn ids(tokens: &[Token]) -> Vec<TokenId> {
+    tokens.iter().map(|token| token.id).collect()
+}
+
+/// Ordinary tokens never join letters to the punctuation on both sides of them.
+fn as_marker(token: &Token) -> Option<&str> {
+    let piece = str::from_utf8(&token.bytes).ok()?;
+    (piece.starts_with(['<', '[']) && piece.ends_with(['>', ']']) && piece.contains(char::is_alphabetic))
+        .then_some(piece)
+}
+
+/// The body of a successful reply, which fails once it passes the byte cap.
+async fn body(request: RequestBuilder) -> Result<impl Stream<Item = Result<bytes::Bytes, Fault>> + Unpin, Fault> {
+    let response = request.send().await.map_err(broken)?;
+    if !response.status().is_success() {
+        return Err(Fault::Engine(format!(
+            "engine answered {} with status {}",
+            response.url().path(),
+            response.status()
+        )));
+    }
+    let mut received = 0;
+    Ok(response.bytes_stream().map(move |chunk| {
+        let chunk = chunk.map_err(broken)?;
+        received += chunk.len();
+        if received > MAX_REPLY_BYTES { Err(Fault::Engine("engine sent an endless reply".into())) } else { Ok(chunk) }
+    }))
+}
+
+async fn reply<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Fault> {
+    parse(&body(request).await?.try_collect::<Vec<_>>().await?.concat())
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
+    serde_json::from_slice(bytes).map_err(|_| malformed())
+}
+
+pub fn malformed() -> Fault {
+    Fault::Engine("engine sent a malformed reply".into())
+}
+
+fn broken(error: reqwest::Error) -> Fault {
+    Fault::Engine(format!("engine connection failed: {}", anyhow::Error::new(error).root_cause()))
+}
+
+fn text_or_bytes<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<u8>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Piece {
+        Text(String),
+        Bytes(Vec<u8>),
+    }
+    Ok(match Piece::deserialize(input)? {
+        Piece::Text(text) => text.into_bytes(),
+        Piece::Bytes(bytes) => bytes,
+    })
+}

@@ -1,0 +1,282 @@
+//! Answers under a policy. The model reads the input a piece at a time, and after each dated entry
+//! writes a note in the margin, such as `=> job {"title": "…"}`: a small model is far surer of the
+//! lines that it has just read than of a whole document. The other properties follow as its answer.
+
+use std::cmp::Reverse;
+
+use serde_json::{Map, Value};
+
+use super::{
+    Stop, Task,
+    pen::{Choice, Pen},
+    walk::{self, Scope, Walker},
+};
+use crate::engine::{
+    Fault,
+    document::{Entry, Outline, Period, Quote, Quoter, Section, Span},
+    schema::{Node, Policy, Property, Secret},
+};
+
+const NOTE: &str = "=>";
+/// The note on an entry that belongs to no list.
+const NO_LIST: &str = "other";
+/// Of more entries than this, the newest are read.
+const MAX_ENTRIES: usize = 40;
+/// The secret is looked for in so many units at the start of the text, and failing that at its end.
+const SECRET_UNITS: usize = 8;
+const MAX_SECRET_CHARS: usize = 60;
+
+/// Weights that tilt the model's choices by what the layout says. Its probabilities are multiplied by them.
+const LIKELY: f32 = 1.0;
+const DOUBTFUL: f32 = 0.2;
+const UNLIKELY: f32 = 0.01;
+
+pub struct Reader<'a> {
+    walker: Walker<'a>,
+    properties: &'a [Property],
+    policy: &'a Policy,
+    task: &'a Task<'a>,
+    outline: Outline,
+    /// How many units the model has been shown.
+    shown: usize,
+}
+
+/// An item of the dated list `property`.
+struct Record {
+    property: usize,
+    period: Period,
+    item: Value,
+    quoted: Vec<Span>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(pen: Pen<'a>, properties: &'a [Property], policy: &'a Policy, task: &'a Task<'a>) -> Self {
+        let mut walker = Walker::plain(pen);
+        walker.source = Some((task.text, Quoter::new(task.text, policy)));
+        let mut outline = Outline::new(task.text, properties, policy);
+        if properties.iter().all(|property| property.dated().is_none()) {
+            outline.entries.clear();
+        }
+        Self { walker, properties, policy, task, outline, shown: 0 }
+    }
+
+    pub async fn answer(mut self) -> Result<Value, Fault> {
+        let units = self.outline.units.len();
+        let first_entry =
+            self.outline.entries.iter().find(|entry| entry.period.end.is_some() || entry.section != Section::Unknown);
+        let opening = first_entry.map_or(units, |entry| entry.head.end - 1).min(SECRET_UNITS);
+        let secret_known = self.ask_secret(0..opening).await?;
+        let records = self.note_entries().await?;
+        if !secret_known {
+            self.ask_secret(units.saturating_sub(SECRET_UNITS).max(self.shown)..units).await?;
+        }
+        self.show(units).await?;
+        self.walker.pen.read(self.task.suffix).await?;
+        let mut answer = Value::Object(self.finish(records).await?);
+        if let Some((_, quoter)) = &self.walker.source {
+            self.walker.left_out |= super::fit::censor(&mut answer, self.properties, quoter);
+        }
+        super::fit::flag(&mut answer, self.properties, self.policy, self.walker.left_out);
+        Ok(answer)
+    }
+
+    /// Feeds the units before `end`, but for descriptions of dated entries, from which nothing is quoted.
+    async fn show(&mut self, end: usize) -> Result<(), Fault> {
+        let units = self.outline.units.get(self.shown..end).unwrap_or_default();
+        let in_head = |at: usize| self.outline.entries.iter().any(|entry| entry.head.contains(&at));
+        let mut text = String::new();
+        for (at, unit) in (self.shown..).zip(units) {
+            let skimmed = self.policy.skim && unit.is_detail() && self.has_entries(&unit.section) && !in_head(at);
+            text.push_str(if skimmed { "" } else { &self.task.text[unit.span.clone()] });
+        }
+        self.shown = self.shown.max(end);
+        if text.is_empty() {
+            return Ok(());
+        }
+        // Line ends differ from one editor to the next, and should not change the answer.
+        self.walker.pen.read_text(&format!("{}\n", text.replace("\r\n", "\n").trim_end())).await
+    }
+
+    fn has_entries(&self, section: &Section) -> bool {
+        section.is_dated(self.properties) && self.outline.entries.iter().any(|entry| entry.section == *section)
+    }
+
+    /// Whether the secret was found among these units.
+    async fn ask_secret(&mut self, units: std::ops::Range<usize>) -> Result<bool, Fault> {
+        let (Some(Secret { label, shape, never }), Some((text, quoter))) = (&self.policy.secret, &self.walker.source)
+        else {
+            return Ok(true);
+        };
+        let unlisted = self.outline.units[units.clone()].iter().filter(|unit| !unit.section.is_dated(self.properties));
+        let quotes = unlisted.flat_map(|unit| quoter.quotes(unit.content.clone(), &[], MAX_SECRET_CHARS));
+        let mut candidates: Vec<_> = quotes.map(|quote| (&text[quote.span], quote.weight)).collect();
+        candidates.retain(|(quoted, _)| shape.0.is_match(quoted) && !never.occur_in(quoted));
+        if candidates.is_empty() {
+            return Ok(false);
+        }
+        // A writer's name comes first, and withholding too much is the smaller harm.
+        let at_start = units.start == 0;
+        candidates.iter_mut().skip(1).for_each(|(_, weight)| *weight *= DOUBTFUL);
+        let fallback = candidates[0].0;
+        candidates.push(("", if at_start { UNLIKELY } else { LIKELY }));
+        self.show(units.end).await?;
+        self.walker.pen.write(&format!("{NOTE} {label} "));
+        let secret = match self.walker.one_of(candidates.into_iter(), &["\n".to_owned()]).await {
+            Ok((secret, _)) => secret,
+            Err(Stop::Spent) => fallback.into(),
+            Err(Stop::Fault(fault)) => return Err(fault),
+        };
+        self.walker.pen.write("\n");
+        if let Some(((_, quoter), secret)) = self.walker.source.as_mut().zip(secret.as_str()) {
+            quoter.keep_secret(secret);
+        }
+        Ok(secret != "")
+    }
+
+    async fn note_entries(&mut self) -> Result<Vec<Record>, Fault> {
+        let mut entries = self.outline.entries.clone();
+        entries.sort_by_key(|entry| newest_first(&entry.period));
+        self.walker.left_out |= entries.len() > MAX_ENTRIES;
+        entries.truncate(MAX_ENTRIES);
+        entries.sort_by_key(|entry| entry.head.start);
+
+        let Task { prefix, text_tokens, suffix, context, max_tokens, .. } = *self.task;
+        let spare = context.saturating_sub(prefix.len() + text_tokens.len() + suffix.len() + max_tokens);
+        self.walker.pen.allowance = max_tokens * 3 / 4;
+        let mut records = Vec::new();
+        for entry in &entries {
+            self.show(entry.head.end).await?;
+            let mark = self.walker.pen.mark();
+            let note = self.note(entry, records.last()).await;
+            // Earlier notes show the model this text's layout, so they stay while the context has room.
+            if note.is_err() || self.walker.pen.written() > spare {
+                self.walker.pen.rewind(mark);
+            }
+            match note {
+                Ok(record) => records.extend(record),
+                Err(Stop::Spent) => self.walker.left_out = true,
+                Err(Stop::Fault(fault)) => return Err(fault),
+            }
+        }
+        Ok(records)
+    }
+
+    async fn note(&mut self, entry: &Entry, previous: Option<&Record>) -> Result<Option<Record>, Stop> {
+        let dated = |(index, property): (usize, &'a Property)| Some((index, property.dated()?, property.list()?));
+        let lists: Vec<_> = self.properties.iter().enumerate().filter_map(dated).collect();
+        let mut choices: Vec<_> = lists
+            .iter()
+            .map(|(index, word, _)| Choice { text: format!(" {word} "), weight: self.odds(entry, *index) })
+            .collect();
+        let listed = entry.section.is_dated(self.properties);
+        let other = if !listed {
+            LIKELY
+        } else if entry.period.end.is_some() {
+            UNLIKELY
+        } else {
+            DOUBTFUL
+        };
+        choices.push(Choice { text: format!(" {NO_LIST}\n"), weight: other });
+        self.walker.pen.write(NOTE);
+        let chosen = self.walker.pen.choose(&choices).await?;
+        self.walker.pen.write(&choices[chosen].text);
+        let Some(&(property, _, list)) = lists.get(chosen) else { return Ok(None) };
+
+        self.walker.scope = self.entry_scope(entry, previous.filter(|previous| previous.property == property));
+        let (item, _) = self.walker.item(&list.item, &["\n".to_owned()]).await?;
+        self.walker.pen.write("\n");
+        let quoted = self.walker.scope.used.split_off(1);
+        Ok((!walk::is_blank(&item, &list.item)).then(|| Record {
+            property,
+            period: entry.period.clone(),
+            item,
+            quoted,
+        }))
+    }
+
+    /// How likely the layout makes it that `entry` belongs to the list `property`.
+    fn odds(&self, entry: &Entry, property: usize) -> f32 {
+        match &entry.section {
+            section if section.is_of(property) => LIKELY,
+            section if section.is_dated(self.properties) || *section == Section::Other => UNLIKELY,
+            _ if self.outline.has_section(property) => DOUBTFUL,
+            _ => LIKELY,
+        }
+    }
+
+    /// An entry is named by its own lines or, less likely, by a line above that several entries share.
+    fn entry_scope(&self, entry: &Entry, previous: Option<&Record>) -> Scope {
+        let units = &self.outline.units;
+        let head = units[entry.head.clone()].iter().map(|unit| Quote { span: unit.content.clone(), weight: LIKELY });
+        let free = self.outline.entries.iter().map(|other| other.head.end).filter(|end| *end <= entry.head.start).max();
+        let above = units[free.unwrap_or(0)..entry.head.start].iter().rev().take(2);
+        let above =
+            above.filter(|unit| !unit.is_detail() && unit.section == entry.section).map(|unit| unit.content.clone());
+        let shared = above.chain(previous.into_iter().flat_map(|previous| previous.quoted.clone()));
+        let regions = head.chain(shared.map(|span| Quote { span, weight: UNLIKELY * 5.0 })).collect();
+        Scope { regions, used: vec![entry.period.span.clone()], empty: UNLIKELY, period: Some(entry.period.clone()) }
+    }
+
+    /// Asks for the properties that the notes did not settle.
+    async fn finish(&mut self, mut records: Vec<Record>) -> Result<Map<String, Value>, Fault> {
+        records.sort_by_key(|record| newest_first(&record.period));
+        let (mut answer, mut open) = (Map::new(), Vec::new());
+        for (index, property) in self.properties.iter().enumerate() {
+            let mut items = Vec::new();
+            for record in records.iter().filter(|record| record.property == index) {
+                items.extend((!walk::repeats(&record.item, &items)).then(|| record.item.clone()));
+            }
+            // Entries without dates are asked for like any other list, if a heading promises some.
+            match property.list() {
+                Some(list) if list.dated.is_some() && (!items.is_empty() || !self.outline.has_section(index)) => {
+                    self.walker.left_out |= items.len() > list.max_items;
+                    items.truncate(list.max_items);
+                    answer.insert(property.name.clone(), items.into());
+                }
+                _ if property.name == self.policy.left_out => {}
+                _ => open.push((index, property)),
+            }
+        }
+        let quoted: Vec<_> = records.into_iter().flat_map(|record| record.quoted).collect();
+        self.walker.pen.write("{");
+        for (asked, &(index, property)) in open.iter().enumerate() {
+            // Half of the budget is held back in equal shares, so that no property can starve a later one.
+            let later = open.len() - 1 - asked;
+            self.walker.pen.allowance =
+                self.task.max_tokens - later * self.task.max_tokens / (2 * self.properties.len());
+            self.walker.scope = self.section_scope(index, &quoted);
+            self.walker.pen.write(&walk::key(&property.name, asked));
+            let closer = if later == 0 { "}" } else { "," };
+            let value = match self.walker.value(&property.node, &[], &[closer.to_owned()]).await {
+                Ok((value, _)) => value,
+                Err(Stop::Spent) => walk::blank(&property.node),
+                Err(Stop::Fault(fault)) => return Err(fault),
+            };
+            answer.insert(property.name.clone(), value);
+        }
+        Ok(answer)
+    }
+
+    /// A list is quoted from its own section if it has one. Otherwise, and for a single value, text under
+    /// no known heading will do too.
+    fn section_scope(&self, index: usize, quoted: &[Span]) -> Scope {
+        let is_list = matches!(self.properties[index].node, Node::List(_));
+        let own_only = is_list && self.outline.has_section(index);
+        let in_entry =
+            |at: usize| self.outline.entries.iter().any(|entry| entry.head.contains(&at) && entry.period.end.is_some());
+        let regions = self.outline.units.iter().enumerate().filter_map(|(at, unit)| {
+            let loose = !own_only && unit.section == Section::Unknown && !in_entry(at);
+            (unit.section.is_of(index) || loose).then(|| Quote { span: unit.content.clone(), weight: LIKELY })
+        });
+        Scope {
+            regions: regions.collect(),
+            used: quoted.to_vec(),
+            empty: if is_list { 0.0 } else { LIKELY },
+            period: None,
+        }
+    }
+}
+
+fn newest_first(period: &Period) -> impl Ord + use<> {
+    Reverse((period.last(), period.start))
+}

@@ -1,0 +1,262 @@
+//! Turns a schema's nodes into writing and choosing. Each value is given the punctuation that may
+//! follow it, its closers, so that one token such as `"},` can end a string and an item at once.
+
+use serde_json::{Map, Value};
+
+use super::{
+    Stop,
+    pen::{Choice, Pen},
+};
+use crate::engine::{
+    document::{Period, Quote, Quoter, Span},
+    schema::{List, Node, Property, Source, Text, fold},
+};
+
+/// How much likelier a field is to take a quotation with one of its hints, and less so one with a sibling's.
+const HINT: f32 = 8.0;
+
+/// What the values under one property, or of one dated entry, may draw on.
+#[derive(Default)]
+pub struct Scope {
+    /// The parts of the input that may be quoted, each with a weight.
+    pub regions: Vec<Quote>,
+    /// Nothing is quoted twice.
+    pub used: Vec<Span>,
+    /// The weight of leaving a quotation empty. At 0 that is done only when nothing can be quoted.
+    pub empty: f32,
+    pub period: Option<Period>,
+}
+
+pub struct Walker<'a> {
+    pub pen: Pen<'a>,
+    /// The input, under a policy.
+    pub source: Option<(&'a str, Quoter<'a>)>,
+    pub scope: Scope,
+    pub left_out: bool,
+    /// Whether an item is open, which running out of tokens gives up as a whole.
+    in_item: bool,
+}
+
+/// A value and the index of the closer that follows it. The value is written, and the closer is not.
+type Written = Result<(Value, usize), Stop>;
+
+impl<'a> Walker<'a> {
+    pub fn plain(pen: Pen<'a>) -> Self {
+        Self { pen, source: None, scope: Scope::default(), left_out: false, in_item: false }
+    }
+
+    pub async fn root(&mut self, properties: &[Property]) -> Result<Value, Stop> {
+        Ok(self.object(properties, &[String::new()]).await?.0)
+    }
+
+    /// Under a policy, a value outside any item cannot run out: what was finished stands.
+    pub async fn value(&mut self, node: &Node, siblings: &[Property], closers: &[String]) -> Written {
+        let mark = self.pen.mark();
+        let mut items = Vec::new();
+        let written = match node {
+            Node::Text(text) if text.source == Source::Quote => self.quotation(text, siblings, closers).await,
+            Node::Text(text) => self.text(text, closers).await,
+            Node::Choice(values) => self.one_of(values.iter().map(|value| (value.as_str(), 1.0)), closers).await,
+            Node::Object(properties) => Box::pin(self.object(properties, closers)).await,
+            Node::List(list) => {
+                let closer = Box::pin(self.list(list, closers, &mut items)).await;
+                closer.map(|closer| (std::mem::take(&mut items).into(), closer))
+            }
+        };
+        if !matches!(written, Err(Stop::Spent)) || self.source.is_none() || self.in_item {
+            return written;
+        }
+        let value = if items.is_empty() { blank(node) } else { items.into() };
+        self.left_out = true;
+        self.pen.rewind(mark);
+        self.pen.write(&value.to_string());
+        Ok((value, 0))
+    }
+
+    /// One item of a list, which is finished or not there.
+    pub async fn item(&mut self, node: &Node, closers: &[String]) -> Written {
+        let outer = std::mem::replace(&mut self.in_item, true);
+        let written = self.value(node, &[], closers).await;
+        self.in_item = outer;
+        written
+    }
+
+    async fn object(&mut self, properties: &[Property], closers: &[String]) -> Written {
+        let (mut fields, mut asked) = (Map::new(), Vec::new());
+        for property in properties {
+            match self.date(&property.node) {
+                Some(date) => _ = fields.insert(property.name.clone(), date.into()),
+                None => asked.push(property),
+            }
+        }
+        let (comma, last) = ([",".to_owned()], prefixed("}", closers));
+        let mut closer = 0;
+        self.pen.write("{");
+        for (index, property) in asked.iter().enumerate() {
+            self.pen.write(&key(&property.name, index));
+            let closers = if index + 1 < asked.len() { &comma[..] } else { &last };
+            let value;
+            (value, closer) = self.value(&property.node, properties, closers).await?;
+            fields.insert(property.name.clone(), value);
+        }
+        self.pen.write("}");
+        Ok((fields.into(), closer))
+    }
+
+    /// The value of a field that the entry's period settles.
+    fn date(&self, node: &Node) -> Option<String> {
+        let Node::Text(text) = node else { return None };
+        let period = self.scope.period.as_ref();
+        let date = match text.source {
+            Source::Model | Source::Quote => return None,
+            Source::Start => period.map(|period| period.start.to_string()),
+            Source::End => period.map(|period| period.last().to_string()),
+            Source::Year => period.and_then(Period::last_year).map(|year| year.to_string()),
+        };
+        Some(date.filter(|date| date.len() <= text.max_chars).unwrap_or_default())
+    }
+
+    async fn list(&mut self, list: &List, closers: &[String], items: &mut Vec<Value>) -> Result<usize, Stop> {
+        let ends = prefixed("]", closers);
+        let or_more = |more: String| ends.iter().cloned().chain([more]).collect::<Vec<_>>();
+        let (first, next) = (or_more(opening(&list.item).to_owned()), or_more(",".to_owned()));
+        self.pen.write("[");
+        let mut closer = if list.max_items > 0 && self.can_fill(&list.item) {
+            self.pick(&first).await?
+        } else {
+            self.pick(&ends).await?
+        };
+        for count in 1..=list.max_items {
+            if closer < ends.len() || !self.can_fill(&list.item) {
+                break;
+            }
+            self.pen.write(if count == 1 { "" } else { ", " });
+            // Under a policy the model may still ask for more, which shows that something was left out.
+            let may_go_on = count < list.max_items || self.source.is_some();
+            let item;
+            (item, closer) = self.item(&list.item, if may_go_on { &next } else { &ends }).await?;
+            if self.source.is_none() || !(is_blank(&item, &list.item) || repeats(&item, items)) {
+                items.push(item);
+            }
+        }
+        if closer == ends.len() {
+            self.left_out |= self.can_fill(&list.item);
+            closer = self.pick(&ends).await?;
+        }
+        self.pen.write("]");
+        Ok(closer)
+    }
+
+    /// False for an item that starts with a quotation, when there is nothing left to quote.
+    fn can_fill(&self, item: &Node) -> bool {
+        match item {
+            Node::Text(text) if text.source == Source::Quote => !self.quotes(text, &[]).is_empty(),
+            Node::Object(properties) => self.can_fill(&properties[0].node),
+            _ => true,
+        }
+    }
+
+    async fn pick(&mut self, texts: &[String]) -> Result<usize, Stop> {
+        self.pen.choose(&texts.iter().cloned().map(Choice::even).collect::<Vec<_>>()).await
+    }
+
+    async fn text(&mut self, text: &Text, closers: &[String]) -> Written {
+        let (mut string, closer) = self.pen.compose(text.max_chars, closers).await?;
+        self.pen.write(&Value::from(string.as_str()).to_string());
+        if self.source.is_some() && string.chars().count() == text.max_chars && string.ends_with(char::is_alphanumeric)
+        {
+            // The bound may have ended it inside a word.
+            string.truncate(string.rfind(|c: char| !c.is_alphanumeric()).map_or(0, |at| string[..at].trim_end().len()));
+            self.left_out = true;
+        }
+        Ok((string.into(), closer))
+    }
+
+    async fn quotation(&mut self, field: &Text, siblings: &[Property], closers: &[String]) -> Written {
+        let quotes = self.quotes(field, siblings);
+        let empty =
+            (self.scope.empty > 0.0 || quotes.is_empty()).then_some(("", self.scope.empty.max(f32::MIN_POSITIVE)));
+        let (value, closer) =
+            self.one_of(quotes.iter().map(|(text, quote)| (*text, quote.weight)).chain(empty), closers).await?;
+        let taken = quotes.into_iter().filter(|(text, _)| value == *text).map(|(_, quote)| quote);
+        // The same words may stand twice, as a title and in a sentence. The likelier place is used up.
+        self.scope.used.extend(taken.rev().max_by(|a, b| a.weight.total_cmp(&b.weight)).map(|quote| quote.span));
+        Ok((value, closer))
+    }
+
+    fn quotes(&self, field: &Text, siblings: &[Property]) -> Vec<(&'a str, Quote)> {
+        let Some((text, quoter)) = &self.source else { return Vec::new() };
+        let hinted = |quoted: &str| {
+            let sibling = |other: &Property| matches!(&other.node, Node::Text(other) if other.hints.occur_in(quoted));
+            match (field.hints.occur_in(quoted), siblings.iter().any(sibling)) {
+                (true, _) => HINT,
+                (false, true) => 1.0 / HINT,
+                (false, false) => 1.0,
+            }
+        };
+        let quotes = self.scope.regions.iter().flat_map(|region| {
+            quoter.quotes(region.span.clone(), &self.scope.used, field.max_chars).into_iter().filter_map(|quote| {
+                let quoted = &text[quote.span.clone()];
+                let allowed = (field.only.is_empty() || field.only.occur_in(quoted)) && !field.never.occur_in(quoted);
+                allowed.then(|| (quoted, Quote { weight: quote.weight * region.weight * hinted(quoted), ..quote }))
+            })
+        });
+        quotes.collect()
+    }
+
+    /// Writes the string that the model prefers.
+    pub async fn one_of<'v>(&mut self, strings: impl Iterator<Item = (&'v str, f32)>, closers: &[String]) -> Written {
+        let strings: Vec<_> = strings.map(|(string, weight)| (Value::from(string), weight)).collect();
+        let choices = strings.iter().flat_map(|(string, weight)| {
+            closers.iter().map(move |closer| Choice { text: format!("{string}{closer}"), weight: *weight })
+        });
+        let chosen = self.pen.choose(&choices.collect::<Vec<_>>()).await?;
+        let string = strings[chosen / closers.len()].0.clone();
+        self.pen.write(&string.to_string());
+        Ok((string, chosen % closers.len()))
+    }
+}
+
+/// What comes before the value of an object's property number `index`.
+pub fn key(name: &str, index: usize) -> String {
+    format!("{}{}: ", if index == 0 { "" } else { ", " }, Value::from(name))
+}
+
+fn prefixed(bracket: &str, closers: &[String]) -> Vec<String> {
+    closers.iter().map(|closer| format!("{bracket}{closer}")).collect()
+}
+
+fn opening(node: &Node) -> &'static str {
+    match node {
+        Node::Text(_) | Node::Choice(_) => "\"",
+        Node::List(_) => "[",
+        Node::Object(_) => "{\"",
+    }
+}
+
+/// The least that a node allows.
+pub fn blank(node: &Node) -> Value {
+    match node {
+        Node::Text(_) => "".into(),
+        Node::Choice(values) => values[0].as_str().into(),
+        Node::List(_) => Value::Array(Vec::new()),
+        Node::Object(properties) => properties.iter().map(|field| (field.name.clone(), blank(&field.node))).collect(),
+    }
+}
+
+/// Whether an item has strings for the model to fill, and it filled none.
+pub fn is_blank(item: &Value, node: &Node) -> bool {
+    let is_open = |node: &Node| matches!(node, Node::Text(Text { source: Source::Model | Source::Quote, .. }));
+    match node {
+        Node::Object(properties) => {
+            let mut open = properties.iter().filter(|property| is_open(&property.node)).peekable();
+            open.peek().is_some() && open.all(|property| item[&property.name] == "")
+        }
+        _ => item == "",
+    }
+}
+
+pub fn repeats(item: &Value, items: &[Value]) -> bool {
+    let folded = fold(&item.to_string());
+    items.iter().any(|earlier| fold(&earlier.to_string()) == folded)
+}

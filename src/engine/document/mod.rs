@@ -1,0 +1,13 @@
+//! What the host can see in an input without a model: its dates, its headings and dated entries,
+//! and the spans that may be quoted. Pure, and driven by the vocabulary of a profile's policy.
+
+mod dates;
+mod outline;
+mod quotes;
+
+pub use dates::Period;
+pub use outline::{Entry, Outline, Section};
+pub use quotes::{Quote, Quoter};
+
+/// Byte offsets into the input.
+pub type Span = std::ops::Range<usize>;

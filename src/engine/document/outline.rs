@@ -1,0 +1,280 @@
+//! Divides a text into units (lines, or sentences of long lines), sections and dated entries.
+//! It only proposes: the model says what each entry is, and which words fill which field.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Period, Span, dates};
+use crate::engine::schema::{Policy, Property, fold};
+
+/// The most lines on either side of its date that can name an entry.
+const MAX_HEAD_LINES: usize = 3;
+/// A longer line is a paragraph, and is divided into sentences.
+const MAX_LINE_CHARS: usize = 160;
+const MAX_HEADING_WORDS: usize = 6;
+const MIN_SENTENCE_WORDS: usize = 5;
+const BULLETS: [char; 12] = ['-', '*', '•', '·', '●', '▪', '■', '►', '–', '◦', '➢', '\u{f0b7}'];
+
+/// A full stop that ends no abbreviation.
+pub(super) static SENTENCE_END: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:[\p{L}\p{M}]{5}|\s\p{Ll}{2,}|[\d)])([.!?])\s|([。።؟])").expect("a valid pattern"));
+
+/// What the heading above a unit, or the label that opens it, says that the unit is about.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Section {
+    #[default]
+    Unknown,
+    /// These properties of the root, by index.
+    Of(Vec<usize>),
+    /// Nothing that the schema asks for.
+    Other,
+}
+
+impl Section {
+    pub fn is_of(&self, property: usize) -> bool {
+        matches!(self, Self::Of(properties) if properties.contains(&property))
+    }
+
+    /// Whether it holds the entries of a dated list.
+    pub fn is_dated(&self, properties: &[Property]) -> bool {
+        properties.iter().enumerate().any(|(index, property)| property.dated().is_some() && self.is_of(index))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    Blank,
+    Heading,
+    Bullet,
+    Sentence,
+    Short,
+}
+
+#[derive(Debug, Clone)]
+pub struct Unit {
+    /// Units follow each other without gaps, and a line's last one has its line break.
+    pub span: Span,
+    /// The part after a heading or label.
+    pub content: Span,
+    pub section: Section,
+    shape: Shape,
+    period: Option<Period>,
+}
+
+impl Unit {
+    /// Whether it describes an entry, rather than naming one.
+    pub fn is_detail(&self) -> bool {
+        matches!(self.shape, Shape::Bullet | Shape::Sentence)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub period: Period,
+    pub section: Section,
+    /// The units that name it, by index.
+    pub head: std::ops::Range<usize>,
+}
+
+pub struct Outline {
+    pub units: Vec<Unit>,
+    pub entries: Vec<Entry>,
+}
+
+impl Outline {
+    pub fn new(text: &str, properties: &[Property], policy: &Policy) -> Self {
+        let lines = lines(text);
+        let (mut units, mut current) = (Vec::new(), Section::Unknown);
+        let mut style = None;
+        for line in lines {
+            let (section, content) = match heading(&text[line.clone()], properties, policy) {
+                Some((section, length)) => (section, line.start + length..line.end),
+                None => {
+                    let after_blank = units.last().is_some_and(|unit: &Unit| unit.shape == Shape::Blank);
+                    if after_blank && style.is_some() && style == heading_style(&text[line.clone()]) {
+                        current = Section::Unknown;
+                    }
+                    (current.clone(), line.clone())
+                }
+            };
+            let is_heading = content != line && !text[content.clone()].contains(char::is_alphanumeric);
+            if is_heading {
+                style = heading_style(&text[line.clone()]);
+            }
+            // A label such as "Tools: …" speaks for its own line only, unless entries follow it.
+            if is_heading || section.is_dated(properties) {
+                current = section.clone();
+            }
+            let mut start = line.start;
+            for (end, period) in divide(text, content.clone(), policy) {
+                let shape = if is_heading { Shape::Heading } else { shape(&text[start..end]) };
+                let content = start.max(content.start)..end;
+                units.push(Unit { span: start..end, content, section: section.clone(), shape, period });
+                start = end;
+            }
+        }
+        forget_asides(text, &mut units, properties);
+        Self { entries: entries(text, &units), units }
+    }
+
+    pub fn has_section(&self, property: usize) -> bool {
+        self.units.iter().any(|unit| unit.section.is_of(property))
+    }
+}
+
+/// In a double-spaced text, as word processors export it, a line takes the blank one after it along.
+fn lines(text: &str) -> Vec<Span> {
+    let double_spaced =
+        !text.lines().zip(text.lines().skip(1)).any(|(a, b)| !a.trim().is_empty() && !b.trim().is_empty());
+    let mut start = 0;
+    let lines = text.split_inclusive(if double_spaced { "\n\n" } else { "\n" }).map(|line| {
+        start += line.len();
+        start - line.len()..start
+    });
+    lines.collect()
+}
+
+/// The section that a line opens, and the length of its heading: all of the line, or a label before a colon.
+fn heading(line: &str, properties: &[Property], policy: &Policy) -> Option<(Section, usize)> {
+    let indent = line.len() - line.trim_start().len();
+    let label_end = [":", "：", "፦", "\t", "  ", " - ", " – "]
+        .into_iter()
+        .filter_map(|mark| line[indent..].find(mark).map(|at| indent + at + mark.len()));
+    let length = label_end.min().unwrap_or(line.len());
+    let label = fold(line[..length].split('(').next().unwrap_or_default());
+    let words: Vec<_> = label.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+    let owns = |property: &Property| words.iter().any(|word| property.headings.has(word));
+    let known = |word: &&str| {
+        policy.heading_fillers.has(word)
+            || policy.other_headings.has(word)
+            || properties.iter().any(|property| property.headings.has(word))
+    };
+    let has_year = line[..length].matches(char::is_numeric).count() >= 4;
+    if words.len() > MAX_HEADING_WORDS || has_year || !words.iter().all(known) {
+        return None;
+    }
+    let owners: Vec<_> = (0..properties.len()).filter(|index| owns(&properties[*index])).collect();
+    let section = match (words.iter().any(|word| policy.other_headings.has(word)), owners.is_empty()) {
+        // "Volunteer experience" is other, while "Certificates and awards" still holds certificates.
+        (true, _) if owners.is_empty() || Section::Of(owners.clone()).is_dated(properties) => Section::Other,
+        (_, false) => Section::Of(owners),
+        (_, true) => return None,
+    };
+    Some((section, length))
+}
+
+/// How a heading is set off, so that one in words that the profile lacks still ends a section.
+fn heading_style(line: &str) -> Option<usize> {
+    let marks = line.chars().take_while(|c| *c == '#').count();
+    let capitals = line.contains(char::is_uppercase) && !line.contains(char::is_lowercase);
+    let plain = !line.contains(|c: char| c.is_numeric() || matches!(c, ',' | '|'));
+    (plain && (marks > 0 || capitals)).then_some(marks)
+}
+
+fn shape(unit: &str) -> Shape {
+    let unit = unit.trim();
+    let words = unit.split_whitespace().count();
+    if !unit.contains(char::is_alphanumeric) {
+        Shape::Blank
+    } else if unit.starts_with(BULLETS) && !unit.starts_with("**") {
+        Shape::Bullet
+    } else if unit.ends_with(['。', '።'])
+        || (unit.ends_with(['.', '!', ';']) && words >= MIN_SENTENCE_WORDS && !ends_in_abbreviation(unit))
+        || unit.chars().count() > MAX_LINE_CHARS
+    {
+        Shape::Sentence
+    } else {
+        Shape::Short
+    }
+}
+
+fn ends_in_abbreviation(unit: &str) -> bool {
+    let last = unit.split_whitespace().next_back().unwrap_or_default();
+    last.starts_with(char::is_uppercase) && last.chars().count() <= 6
+}
+
+/// The ends of a line's units, each of which has one period at most.
+fn divide(text: &str, line: Span, policy: &Policy) -> Vec<(usize, Option<Period>)> {
+    let mut ends = Vec::new();
+    if text[line.clone()].chars().count() > MAX_LINE_CHARS
+        || dates::periods(text, line.clone(), &policy.calendar).len() > 1
+    {
+        ends.extend(SENTENCE_END.find_iter(&text[line.clone()]).map(|stop| line.start + stop.end()));
+        ends.retain(|end| !text[*end..line.end].trim().is_empty());
+    }
+    let (mut units, mut start) = (Vec::new(), line.start);
+    for end in ends.into_iter().chain([line.end]) {
+        let mut periods = dates::periods(text, start..end, &policy.calendar);
+        if periods.iter().any(|period| period.end.is_some()) {
+            periods.retain(|period| period.end.is_some());
+        }
+        let date_first =
+            periods.first().is_some_and(|first| text[start..first.span.start].split_whitespace().count() <= 1);
+        let mut periods = periods.into_iter().peekable();
+        while let Some(period) = periods.next() {
+            let after = period.span.end;
+            let cut = match periods.peek() {
+                Some(next) if date_first => next.span.start.max(after),
+                Some(next) => {
+                    after + text[after..next.span.start.max(after)].find([';', ',', ')']).map_or(0, |at| at + 1)
+                }
+                // "Name (2019 - 2021): a description."
+                None if !date_first && text[after..end].starts_with("):") => after + 2,
+                None => end,
+            };
+            units.push((cut, Some(period)));
+        }
+        if units.last().is_none_or(|(cut, _)| *cut < end) {
+            units.push((end, None));
+        }
+        start = end;
+    }
+    units
+}
+
+/// Drops dates that open no entry: those in a description, and lone ones under other headings.
+fn forget_asides(text: &str, units: &mut [Unit], properties: &[Property]) {
+    for section in units.chunk_by_mut(|a, b| a.section == b.section) {
+        let has_plain_entry = section.iter().any(|unit| unit.period.is_some() && !unit.is_detail());
+        for unit in section {
+            let (detail, known) = (unit.is_detail(), unit.section != Section::Unknown);
+            let elsewhere = known && !unit.section.is_dated(properties);
+            let start = unit.span.start;
+            unit.period.take_if(|period| {
+                let word_before = text[start..period.span.start].trim_end().rsplit(' ').next().unwrap_or_default();
+                let in_passing = !word_before.is_empty() && word_before.chars().all(char::is_lowercase);
+                let lone = period.end.is_none();
+                (has_plain_entry && detail && in_passing && (known || lone)) || (elsewhere && lone)
+            });
+        }
+    }
+}
+
+/// Gives each period the lines around it. Where two entries touch, the second is taken to have as many
+/// lines before its date as the first has.
+fn entries(text: &str, units: &[Unit]) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for (at, unit) in units.iter().enumerate() {
+        let Some(period) = unit.period.clone() else { continue };
+        let names = |other: &&Unit| {
+            let fits = other.shape == Shape::Short || (other.shape == Shape::Bullet && unit.shape == Shape::Bullet);
+            fits && other.period.is_none() && other.section == unit.section
+        };
+        let free = entries.last().map_or(0, |previous| previous.head.end);
+        let before = units[free..at].iter().rev().take_while(names).take(MAX_HEAD_LINES).count();
+        let mut after = units[at + 1..].iter().take_while(names).count();
+        let has_letters = |span: Span| text[span].chars().filter(|c| c.is_alphabetic()).count() > 4;
+        let opens_entry =
+            !has_letters(unit.span.start..period.span.start) && has_letters(period.span.end..unit.span.end);
+        if units.get(at + 1 + after).is_some_and(|next| next.period.is_some()) && !opens_entry {
+            after = after.saturating_sub(before);
+        }
+        if !text[unit.span.clone()].ends_with('\n') {
+            after = 0;
+        }
+        let head = at - before..at + 1 + after.min(MAX_HEAD_LINES);
+        entries.push(Entry { period, section: unit.section.clone(), head });
+    }
+    entries
+}

@@ -1,0 +1,176 @@
+//! The spans of a text that may be quoted: whole words within one clause, and nothing that is withheld.
+//! Each has a weight, which tilts the model's choice toward the text's own boundaries.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Span, outline::SENTENCE_END};
+use crate::engine::schema::{Policy, fold};
+
+const MAX_QUOTE_WORDS: usize = 12;
+/// So many capitalised words in a row are one name, with no break inside.
+const MAX_NAME_WORDS: usize = 4;
+const AT_LINK: f32 = 0.6;
+const INSIDE_PHRASE: f32 = 0.05;
+/// A clause before a colon is usually a label.
+const LABEL: f32 = 0.2;
+
+static CLAUSE_BREAK: LazyLock<Regex> = LazyLock::new(|| {
+    let marks = r"[\p{Cc}\p{Co}\p{So},;:|()\[\]{}<>*•·●▪■►◦–—→،؛፣፤፦።，、；：。（）｜【】]";
+    Regex::new(&format!(r"(?m){marks}|\s\s+|\s[-/@]+\s|^\s*[-#+]+|[.!?]\s*$")).expect("a valid pattern")
+});
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N}]+").expect("a valid pattern"));
+
+#[derive(Debug, Clone)]
+pub struct Quote {
+    pub span: Span,
+    pub weight: f32,
+}
+
+pub struct Quoter<'a> {
+    text: &'a str,
+    policy: &'a Policy,
+    /// For each byte, whether a quotation may hold it.
+    open: Vec<bool>,
+    /// The folded words of the secret.
+    secret: Vec<String>,
+}
+
+impl<'a> Quoter<'a> {
+    pub fn new(text: &'a str, policy: &'a Policy) -> Self {
+        let mut quoter = Self { text, policy, open: vec![true; text.len()], secret: Vec::new() };
+        let patterns = policy.withhold.iter().chain(&policy.breaks).map(|pattern| &pattern.0).chain([&*CLAUSE_BREAK]);
+        let stops = SENTENCE_END.captures_iter(text).filter_map(|stop| stop.get(1));
+        for found in patterns.flat_map(|pattern| pattern.find_iter(text)).chain(stops) {
+            quoter.close(found.range());
+        }
+        quoter
+    }
+
+    pub fn close(&mut self, span: Span) {
+        self.open[span].fill(false);
+    }
+
+    /// Withholds each word of `secret`, wherever it stands. Initials and links identify nobody.
+    pub fn keep_secret(&mut self, secret: &str) {
+        let telling = |word: &String| word.len() > 2 && !self.policy.links.has(word);
+        let words: Vec<_> = WORD.find_iter(secret).map(|word| fold(word.as_str())).filter(telling).collect();
+        self.secret.extend(words);
+        for span in self.secrets_in(self.text) {
+            self.close(span);
+        }
+    }
+
+    fn secrets_in(&self, text: &str) -> Vec<Span> {
+        // Where a script has no case it often has no spaces either, or joins particles to a name.
+        let is_secret = |word: &str| {
+            let (folded, caseless) = (fold(word), word.to_lowercase() == word.to_uppercase());
+            self.secret
+                .iter()
+                .any(|secret| folded == *secret || (caseless && secret.len() > 5 && folded.contains(secret)))
+        };
+        WORD.find_iter(text).filter(|word| is_secret(word.as_str())).map(|word| word.range()).collect()
+    }
+
+    /// Whether a value, which need not be a quotation, holds something that is withheld.
+    pub fn betrays(&self, value: &str) -> bool {
+        self.policy.withhold.iter().any(|pattern| pattern.0.is_match(value)) || !self.secrets_in(value).is_empty()
+    }
+
+    /// Every quotation within `region` that has at most `max_chars` characters and touches nothing `used`.
+    pub fn quotes(&self, region: Span, used: &[Span], max_chars: usize) -> Vec<Quote> {
+        let mut open = self.open[region.clone()].to_vec();
+        for span in used.iter().filter(|span| span.start < region.end && region.start < span.end) {
+            open[span.start.saturating_sub(region.start)..span.end.min(region.end) - region.start].fill(false);
+        }
+        let (mut quotes, mut start) = (Vec::new(), region.start);
+        for run in open.chunk_by(|a, b| a == b) {
+            if run[0] {
+                quotes.extend(self.within_clause(start..start + run.len(), max_chars));
+            }
+            start += run.len();
+        }
+        quotes
+    }
+
+    fn within_clause(&self, clause: Span, max_chars: usize) -> Vec<Quote> {
+        let words = self.words(clause.clone());
+        let joints = joints(&words);
+        let label = if self.text[clause.end..].starts_with([':', '：', '፦']) { LABEL } else { 1.0 };
+        let mut quotes = Vec::new();
+        for first in 0..words.len() {
+            for last in first..words.len().min(first + MAX_QUOTE_WORDS) {
+                let span = words[first].span.start..words[last].span.end;
+                let text = &self.text[span.clone()];
+                if text.chars().count() > max_chars {
+                    break;
+                }
+                let weight = joints[first] * joints[last + 1] * label;
+                let dangles = [first, last].iter().any(|end| words[*end].kind == Kind::Link);
+                if weight > 0.0 && !dangles && text.contains(char::is_alphabetic) {
+                    quotes.push(Quote { span, weight });
+                }
+            }
+        }
+        // A name too long for the field is better cut after a word than lost.
+        if quotes.is_empty() && words.len() > 1 && self.text[clause.clone()].chars().count() > max_chars {
+            return self.within_clause(clause.start..words[words.len() - 2].span.end, max_chars);
+        }
+        quotes
+    }
+
+    fn words(&self, clause: Span) -> Vec<Word> {
+        let (mut words, mut start) = (Vec::new(), clause.start);
+        for piece in self.text[clause].split_inclusive(char::is_whitespace) {
+            let word = piece.trim_end();
+            let alone = word.len() == piece.len() || self.text[start + piece.len()..].starts_with(char::is_numeric);
+            let kind = match word.chars().find(|c| c.is_alphanumeric()) {
+                None => Kind::Link,
+                // "De Beers" starts with a name, and "De 2019 à 2021" does not.
+                Some(first) if (!first.is_uppercase() || alone) && self.policy.links.has(&fold(word)) => {
+                    if first.is_uppercase() && !words.is_empty() { Kind::Capital } else { Kind::Link }
+                }
+                Some(first) if first.is_uppercase() || first.is_numeric() => Kind::Capital,
+                Some(_) => Kind::Plain,
+            };
+            if !word.is_empty() {
+                words.push(Word { span: start..start + word.len(), kind, joins: word == "&" });
+            }
+            start += piece.len();
+        }
+        words
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Capital,
+    Link,
+    Plain,
+}
+
+struct Word {
+    span: Span,
+    kind: Kind,
+    /// It makes one name of its neighbours.
+    joins: bool,
+}
+
+/// The weight of a break before each word, and after the last.
+fn joints(words: &[Word]) -> Vec<f32> {
+    let in_name = |word: &Word| word.kind == Kind::Capital || word.joins;
+    let mut joints = Vec::new();
+    for run in words.chunk_by(|a, b| in_name(a) && in_name(b)) {
+        let at_link = joints.len().checked_sub(1).map(|previous: usize| {
+            words[previous].kind == Kind::Link
+                || run[0].kind == Kind::Link
+                || run[0].kind == Kind::Capital && run.len() > 1
+        });
+        joints.push(at_link.map_or(1.0, |at_link| if at_link { AT_LINK } else { INSIDE_PHRASE }));
+        let inside = if run.len() > MAX_NAME_WORDS { INSIDE_PHRASE } else { 0.0 };
+        joints.extend(std::iter::repeat_n(inside, run.len() - 1));
+    }
+    joints.push(1.0);
+    joints
+}

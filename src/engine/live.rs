@@ -1,0 +1,117 @@
+//! The decoder's model, played by a running engine for the length of one answer. It turns the decoder's
+//! questions into completions, and keeps the answer's progress and costs.
+
+use std::sync::Mutex;
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+
+use super::{
+    Fault, Progress,
+    api::{Api, Candidate, Completion, Request, Sampling, Token},
+    decode::{Composed, Model, Prompt, StringRule},
+};
+
+/// Any character of a JSON string, but for an escape that is half of a surrogate pair.
+const CHARACTER_RULES: &str = r#"char ::= [^"\\\x00-\x1F] | "\\" (["\\/bfnrt] | "u" ([0-9a-cefA-CEF] hex | [dD] [0-7]) hex hex)
+hex ::= [0-9a-fA-F]"#;
+
+pub struct Live<'a> {
+    api: &'a Api,
+    sampling: Sampling,
+    progress: &'a watch::Sender<Progress>,
+    /// A token that is a whole character.
+    whole: u32,
+    prefill: Mutex<Prefill>,
+}
+
+#[derive(Default)]
+struct Prefill {
+    tokens: usize,
+    ms: f64,
+}
+
+impl<'a> Live<'a> {
+    /// `prefix` is in the engine's cache, and ends with a whole character.
+    pub fn new(api: &'a Api, sampling: Sampling, progress: &'a watch::Sender<Progress>, prefix: &[u32]) -> Self {
+        let prefill = Mutex::new(Prefill { tokens: prefix.len(), ms: 0.0 });
+        Self { api, sampling, progress, whole: prefix.last().copied().unwrap_or_default(), prefill }
+    }
+
+    /// The part of the engine's time that went to the input.
+    pub fn prefill_ms(&self) -> u64 {
+        self.prefill.lock().map_or(0, |prefill| prefill.ms as u64)
+    }
+
+    pub async fn complete(&self, prompt: Prompt<'_>, request: Request<'_>) -> Result<Completion, Fault> {
+        let request = Request { prompt: prompt.tokens, cache_prompt: true, sampling: self.sampling, ..request };
+        let advanced = |generated: usize| {
+            let written = if generated == 0 { 0 } else { prompt.tokens.len() - prompt.read + generated };
+            self.progress.send_modify(|progress| progress.output_tokens = progress.output_tokens.max(written as u32));
+        };
+        let completion = self.api.complete(&request, advanced).await?;
+        if let Ok(mut prefill) = self.prefill.lock() {
+            let share = prompt.read.saturating_sub(prefill.tokens) as f64 / completion.timings.prompt_n.max(1) as f64;
+            *prefill = Prefill { tokens: prompt.read, ms: prefill.ms + completion.timings.prompt_ms * share.min(1.0) };
+        }
+        Ok(completion)
+    }
+}
+
+#[async_trait]
+impl Model for Live<'_> {
+    async fn tokenize(&self, text: &str) -> Result<Vec<Token>, Fault> {
+        self.api.tokenize(text).await
+    }
+
+    async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, Fault> {
+        // The engine reports no probabilities when the token that it samples is part of a character, so it
+        // is made to sample a whole one. The probabilities are taken before the bias.
+        let logit_bias = &[(self.whole, 1000.0)];
+        let request = Request { n_predict: 1, n_probs: width, logit_bias, ..Request::default() };
+        let candidates = self.complete(prompt, request).await?.candidates;
+        if candidates.is_empty() { Err(Fault::Engine("engine gave no probabilities".into())) } else { Ok(candidates) }
+    }
+
+    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, Composed), Fault> {
+        let grammar = grammar(rule);
+        // A stop word saves the step that would only confirm the end. One can also occur inside the string,
+        // after an escaped quote; then the string is written again without them.
+        for stop in [stop_words(rule.closers).as_slice(), &[]] {
+            let request = Request { n_predict: rule.max_tokens, grammar: Some(&grammar), stop, ..Request::default() };
+            let completion = self.complete(prompt, request).await?;
+            let composed = parse(&completion.text, rule);
+            if composed.is_some() || completion.hit_limit {
+                return Ok((completion.tokens, composed));
+            }
+        }
+        Err(Fault::Engine("engine ignored its grammar".into()))
+    }
+}
+
+/// Made of the schema's punctuation alone: no input is ever written into a grammar.
+fn grammar(StringRule { lead, max_chars, closers, .. }: &StringRule<'_>) -> String {
+    // For these characters, JSON's string literals are GBNF's too.
+    let literal = |text: &str| serde_json::Value::from(text).to_string();
+    let closers: Vec<_> = closers.iter().map(|closer| literal(&format!("\"{closer}"))).collect();
+    format!("root ::= {} char{{0,{max_chars}}} ({})\n{CHARACTER_RULES}\n", literal(lead), closers.join(" | "))
+}
+
+/// The closing quote, with as much of each closer as tells it from the others.
+fn stop_words(closers: &[String]) -> Vec<String> {
+    let word = |closer: &String| {
+        let is_unique =
+            |length: &usize| closers.iter().filter(|other| other.starts_with(&closer[..*length])).count() == 1;
+        format!("\"{}", &closer[..(1..closer.len()).find(is_unique).unwrap_or(closer.len())])
+    };
+    closers.iter().map(word).collect()
+}
+
+fn parse(text: &str, rule: &StringRule<'_>) -> Composed {
+    let json = format!("\"{}", text.strip_prefix(rule.lead)?);
+    let mut strings = serde_json::Deserializer::from_str(&json).into_iter::<String>();
+    let string = strings.next()?.ok().filter(|string| string.chars().count() <= rule.max_chars)?;
+    let mut closers =
+        (0..rule.closers.len()).filter(|at| rule.closers[*at].starts_with(&json[strings.byte_offset()..]));
+    closers.next().filter(|_| closers.next().is_none()).map(|closer| (string, closer))
+}

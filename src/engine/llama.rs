@@ -1,0 +1,216 @@
+//! The real [`Engine`]: a runtime, a model and the profiles that they serve.
+
+use std::{
+    collections::HashMap,
+    num::NonZeroUsize,
+    path::PathBuf,
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use tokio::process::Command;
+
+use super::{
+    Engine, Fault, Instance, Preset, Session,
+    api::Props,
+    prefix::Prefixes,
+    schema::{Schema, SchemaError},
+    server::{self, Server},
+};
+use crate::{
+    contract::{Code, Failure, RuntimeSpec},
+    files,
+    ids::{Hash, Sha256, blake3_of},
+    profile::Profile,
+    provision::{Provisioner, Setup},
+};
+
+/// What Mbongo's worker gives the engine, and so what its profiles were measured with.
+pub const MAX_CONTEXT_TOKENS: usize = 8192;
+const TEMPLATE_TOKENS: usize = 256;
+const PREFIXES: &str = "prefixes";
+const PROPS_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Everything that we depend on is stated, since the engine also reads a system-wide config file.
+/// One slot and no cache in RAM keep clients apart. Prefill reports progress once a batch.
+const FLAGS: &str = "--parallel 1 --cache-ram 0 --ctx-checkpoints 0 --no-context-shift --fit off --n-gpu-layers 0 \
+    --batch-size 128 --ubatch-size 128 --cache-type-v f16 --no-webui --no-slots --offline --no-warmup --jinja \
+    --threads-http 2 --log-verbosity 1";
+
+/// Weights that are repacked for the CPU would be resident twice if the file were mapped, too. Builds name
+/// that flag differently and refuse the other name, whereas they ignore a variable that they do not know.
+const VARIABLES: [(&str, &str); 3] =
+    [("LLAMA_ARG_MMAP", "false"), ("LLAMA_ARG_LOAD_MODE", "none"), ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")];
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// For each process. The default is every physical core that this process may use.
+    pub threads: Option<NonZeroUsize>,
+    /// In place of the one that `tune` chose.
+    pub preset: Option<Preset>,
+    /// Where tunings and saved prompts go. The default is the user's cache folder.
+    pub cache: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Llama(Arc<Shared>);
+
+struct Shared {
+    setup: Setup,
+    threads: usize,
+    cache: Option<PathBuf>,
+    preset: OnceLock<Preset>,
+    /// By the schema's text. None for one that only the engine can decode.
+    schemas: Mutex<HashMap<Arc<str>, Option<Arc<Schema>>>>,
+}
+
+/// The context that a profile gets, unless the model was trained for less. A token has at least one byte,
+/// and the model sees more of the answer than is delivered.
+pub fn context_tokens(profile: &Profile) -> usize {
+    let spec = &profile.job.spec;
+    let variable = (spec.limits.max_input_bytes + 2 * spec.generation.max_tokens) as usize;
+    (TEMPLATE_TOKENS + profile.prompt.len() + variable).next_multiple_of(256).min(MAX_CONTEXT_TOKENS)
+}
+
+impl Llama {
+    pub fn new(setup: Setup, options: Options) -> Self {
+        let usable = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let cores = sysinfo::System::physical_core_count().map_or(usable, |cores| cores.clamp(1, usable));
+        let preset = options.preset.map_or_else(OnceLock::new, OnceLock::from);
+        let threads = options.threads.map_or(cores, NonZeroUsize::get);
+        let cache = options.cache.or_else(|| Some(Provisioner::for_user(None).ok()?.cache));
+        Self(Arc::new(Shared { setup, threads, cache, preset, schemas: Mutex::default() }))
+    }
+
+    /// To be called once before serving. Refuses a policy that cannot be honoured, and settles the preset:
+    /// the stored one or, if this machine has none, the outcome of a short tune and its known-answer check.
+    pub async fn prepare(&self) -> Result<Preset, Failure> {
+        for profile in self.profiles() {
+            self.schema(profile)?;
+        }
+        if self.0.preset.get().is_none() {
+            _ = self.0.preset.set(super::tune::stored_or_short(self).await?);
+        }
+        Ok(self.preset())
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.0.setup
+    }
+
+    pub fn profiles(&self) -> &[Profile] {
+        &self.0.setup.profiles
+    }
+
+    pub fn threads(&self) -> usize {
+        self.0.threads
+    }
+
+    pub fn preset(&self) -> Preset {
+        self.0.preset.get().copied().or_else(|| super::tune::stored(self)).unwrap_or_default()
+    }
+
+    /// As [`Engine::start`].
+    pub async fn session(&self, preset: Preset) -> Result<Session, Failure> {
+        let context = self.profiles().iter().map(context_tokens).max().unwrap_or(MAX_CONTEXT_TOKENS);
+        let context = context.min(self.setup().model.context_tokens as usize);
+        let mut command = self.command(&format!("{FLAGS} --ctx-size {context} {}", preset.flags(self.threads())));
+        command.envs(VARIABLES);
+        if let Some(dir) = self.cache_dir(PREFIXES) {
+            command.arg("--slot-save-path").arg(dir);
+        }
+        let server = Server::start(command).await?;
+        let props = tokio::time::timeout(PROPS_TIMEOUT, server.api.props()).await;
+        let props = props.map_err(|_| Fault::Engine("engine stalled after loading".into()))??;
+        self.check_identity(&props)?;
+        Ok(Session::new(self.clone(), preset, server, props.default_generation_settings.n_ctx))
+    }
+
+    pub(super) fn command(&self, flags: &str) -> Command {
+        server::command(&self.setup().runtime.server, &self.setup().model.path, flags)
+    }
+
+    fn check_identity(&self, props: &Props) -> Result<(), Failure> {
+        let Setup { runtime, model, .. } = self.setup();
+        if std::path::Path::new(&props.model_path).file_name() != model.path.file_name() {
+            return Err(Code::ModelDigestMismatch.because("the engine loaded another model file than it was given"));
+        }
+        if props.build_info != runtime.build_info {
+            return Err(Code::RuntimeRevisionMismatch.because("the engine reports another build than the pinned one"));
+        }
+        if props.total_slots != 1 {
+            return Err(Code::InferenceFailed.because("the engine has more than one slot"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn schema(&self, profile: &Profile) -> Result<Option<Arc<Schema>>, Failure> {
+        let mut schemas = self.0.schemas.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = schemas.get(&profile.schema) {
+            return Ok(known.clone());
+        }
+        let schema = match Schema::parse(&profile.schema) {
+            Ok(schema) => Some(Arc::new(schema)),
+            Err(SchemaError::NotWalkable(_)) => None,
+            Err(error) => return Err(Code::JobSpecInvalid.because(format!("{}: {error}", profile.name()))),
+        };
+        schemas.insert(profile.schema.clone(), schema.clone());
+        Ok(schema)
+    }
+
+    /// Stands for all that decides the engine's arithmetic but its flags: CPU, threads, runtime and model.
+    pub(super) fn machine(&self) -> Hash {
+        static CPU: OnceLock<String> = OnceLock::new();
+        let cpu = CPU.get_or_init(|| {
+            let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+            let first = info.lines().take_while(|line| !line.is_empty());
+            first.filter(|line| ["model name", "flags", "Features"].iter().any(|key| line.starts_with(key))).collect()
+        });
+        let Setup { runtime, model, .. } = self.setup();
+        let parts = format!("{cpu} {} {} {}", self.threads(), runtime.spec.commit, model.spec.artifact_sha256);
+        Hash(blake3_of(&[parts.as_bytes()]))
+    }
+
+    pub(super) fn prefixes(&self, preset: Preset) -> Prefixes {
+        let flags = format!("{FLAGS} {}", preset.flags(self.threads()));
+        Prefixes { dir: self.cache_dir(PREFIXES), settings: Hash(blake3_of(&[&self.machine().0, flags.as_bytes()])) }
+    }
+
+    /// A folder in the cache, if it can be had.
+    pub(super) fn cache_dir(&self, name: &str) -> Option<PathBuf> {
+        let dir = std::path::absolute(self.0.cache.as_ref()?.join(name)).ok()?;
+        (dir.is_dir() || files::private_dir(&dir).is_ok()).then_some(dir)
+    }
+
+    async fn blocking<T: Send + 'static>(&self, work: fn(&Setup) -> Result<T, Failure>) -> Result<T, Failure> {
+        let engine = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(engine.setup())).await;
+        done.unwrap_or_else(|error| Err(Code::InferenceFailed.because(format!("hashing was interrupted: {error}"))))
+    }
+}
+
+#[async_trait]
+impl Engine for Llama {
+    fn stamp(&self) -> Hash {
+        let stamps = format!("{:?}", (self.setup().runtime.stamp(), self.setup().model.stamp()));
+        Hash(blake3_of(&[stamps.as_bytes()]))
+    }
+
+    async fn measure_runtime(&self) -> Result<RuntimeSpec, Failure> {
+        self.blocking(|setup| setup.runtime.measure()).await
+    }
+
+    async fn measure_model(&self) -> Result<Sha256, Failure> {
+        self.blocking(|setup| setup.model.measure()).await
+    }
+
+    fn preferred_preset(&self) -> String {
+        self.preset().to_string()
+    }
+
+    async fn start(&self, preset: &str) -> Result<Arc<dyn Instance>, Failure> {
+        let unknown = |_| Code::InferenceFailed.because(format!("this version has no preset named {preset}"));
+        Ok(Arc::new(self.session(preset.parse().map_err(unknown)?).await?))
+    }
+}

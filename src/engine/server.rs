@@ -1,0 +1,55 @@
+//! Starts `llama-server` on a private socket and waits until it has loaded its model.
+
+use std::{path::Path, time::Duration};
+
+use tokio::process::Command;
+
+use super::{
+    Fault,
+    api::Api,
+    process::{Home, Process},
+};
+
+/// Generous, since a cold disk is slow and a dead process is noticed at once anyway.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(600);
+const READY_POLL: Duration = Duration::from_millis(10);
+
+pub struct Server {
+    pub process: Process,
+    pub api: Api,
+}
+
+/// The command for `runtime` on `model`, with `flags` and an empty environment.
+pub fn command(runtime: &Path, model: &Path, flags: &str) -> Command {
+    // The process starts in a folder of its own.
+    let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let mut command = Command::new(absolute(runtime));
+    command.env_clear().arg("--model").arg(absolute(model)).args(flags.split_whitespace());
+    command
+}
+
+impl Server {
+    pub async fn start(mut command: Command) -> Result<Self, Fault> {
+        let unstarted = |error| Fault::Engine(format!("cannot start the engine: {error}"));
+        let home = Home::new().map_err(unstarted)?;
+        let api = Api::new(&home.socket())?;
+        command.arg("--host").arg(home.socket());
+        let (process, log) = Process::spawn(command, home).await.map_err(unstarted)?;
+        let ready = async {
+            while !api.is_ready().await {
+                tokio::time::sleep(READY_POLL).await;
+            }
+        };
+        tokio::select! {
+            loaded = tokio::time::timeout(LOAD_TIMEOUT, ready) => {
+                loaded.map_err(|_| Fault::Engine(format!("engine not loaded after {} s", LOAD_TIMEOUT.as_secs())))?;
+            }
+            cause = process.exited() => {
+                // It has seen no task, so its log is not private.
+                let log = tokio::time::timeout(READY_POLL * 10, log).await.ok().and_then(Result::ok).unwrap_or_default();
+                return Err(Fault::Engine(format!("{cause} while loading: {log}").trim_end_matches([':', ' ']).to_owned()));
+            }
+        }
+        Ok(Self { process, api })
+    }
+}
