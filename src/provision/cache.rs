@@ -30,10 +30,10 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Waits for whoever is working on `dir`.
+    /// Waits for whoever is working on `dir`. The lock is on the folder itself, so a full cache may be read-only.
     pub async fn lock(dir: PathBuf) -> anyhow::Result<Self> {
         let lock = fs::create_dir_all(&dir)
-            .and_then(|()| File::create(dir.join("lock")))
+            .and_then(|()| File::open(&dir))
             .with_context(|| format!("cannot write to the cache at {}", dir.display()))?;
         blocking(move || {
             match lock.try_lock() {
@@ -100,8 +100,9 @@ pub fn publish(draft: &Path, target: &Path) -> io::Result<()> {
 
 /// Removes a file or folder, if there is one.
 pub fn remove(path: &Path) -> io::Result<()> {
-    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+    match path.symlink_metadata() {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        other => other,
+        Ok(stat) if stat.is_dir() => fs::remove_dir_all(path),
+        _ => fs::remove_file(path),
     }
 }

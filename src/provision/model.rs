@@ -68,8 +68,10 @@ fn not_found(path: &Path) -> impl Fn(std::io::Error) -> Failure {
 }
 
 pub(super) fn fetch_failure(error: DownloadError) -> Failure {
-    let wrong = matches!(error, DownloadError::WrongDigest { .. });
-    if wrong { Code::ModelDigestMismatch } else { Code::ModelNotFound }.because(error.to_string())
+    match error {
+        DownloadError::WrongDigest { .. } => Code::ModelDigestMismatch.because(error.to_string()),
+        _ => Code::ModelNotFound.because(format!("{error}; try again, or name another model or a file with --model")),
+    }
 }
 
 fn read_header(path: &Path) -> Result<(Metadata, u32), Failure> {

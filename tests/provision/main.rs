@@ -1,0 +1,8 @@
+//! Provisioning against a local HTTP server that misbehaves on request.
+
+mod downloads;
+mod fixture;
+mod models;
+mod profiles;
+mod runtimes;
+mod server;

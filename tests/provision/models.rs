@@ -1,0 +1,66 @@
+use std::{fs, os::unix::fs::FileExt, time::Duration};
+
+use mbongo_worker::{
+    contract::Code,
+    provision::{Choice, PINNED_MODEL, Provisioner},
+};
+
+use crate::{
+    fixture::{World, choice, code, model},
+    server::Reply,
+};
+
+#[tokio::test]
+async fn a_corrupted_model_fails_its_measure_and_the_next_fetch_replaces_it() {
+    let (world, choice) = (World::new(&[Reply::Honest]).await, choice("cv-brief:v1"));
+    let cached = world.provisioner.setup(&choice).await.unwrap().model;
+    // Old enough for its digest to be remembered.
+    tokio::time::sleep(Duration::from_millis(50)).await;
+    assert_eq!(cached.measure().unwrap().to_string(), cached.spec.artifact_sha256);
+
+    let (stamp, file) = (cached.stamp(), fs::File::options().write(true).open(&cached.path).unwrap());
+    let modified = file.metadata().unwrap().modified().unwrap();
+    file.write_all_at(b"x", 500).and_then(|()| file.set_modified(modified)).unwrap();
+    assert_ne!(cached.stamp(), stamp);
+    assert_eq!(cached.measure().unwrap_err().code, Code::ModelDigestMismatch);
+
+    world.provisioner.setup(&choice).await.unwrap().model.measure().unwrap();
+    assert!(cached.path.with_added_extension("bad").exists());
+    assert_eq!(world.hub.offsets(), [0, 0]);
+}
+
+#[tokio::test]
+async fn pull_finds_damage_that_nothing_has_measured() {
+    let (world, choice) = (World::new(&[Reply::Honest]).await, choice("cv-brief:v1"));
+    assert!(world.provisioner.find_model(PINNED_MODEL).await.unwrap().is_none());
+    let path = world.provisioner.setup(&choice).await.unwrap().model.path;
+    fs::write(&path, &model()[..500]).unwrap();
+    world.repairing().setup(&choice).await.unwrap();
+    assert_eq!(fs::read(&path).unwrap(), model());
+}
+
+#[tokio::test]
+async fn a_file_is_named_by_its_bytes_and_not_by_its_place() {
+    let world = World::new(&[Reply::Honest]).await;
+    let open = async |name: &str, bytes: &[u8]| {
+        let path = world.dir.path().join(name);
+        fs::write(&path, bytes).unwrap();
+        world.provisioner.find_model(path.to_str().unwrap()).await.map(Option::unwrap)
+    };
+    assert_eq!(open("copy.gguf", &model()).await.unwrap().spec, world.provisioner.pinned_model);
+    let (one, moved) = (open("a.gguf", &model()[..500]).await.unwrap(), open("é.gguf", &model()[..500]).await.unwrap());
+    assert_eq!((&*one.spec.source, one.context_tokens), ("local", 2048));
+    assert_eq!(one.spec, moved.spec);
+    assert_eq!(code(open("page.gguf", b"<html>").await), Code::ModelDigestMismatch);
+    assert_eq!(code(world.provisioner.find_model("smollm").await), Code::ModelNotFound);
+}
+
+#[tokio::test]
+async fn the_real_runtime_and_the_converted_model_measure_as_their_specs() {
+    let choice = Choice { model: "smollm2-135m".into(), ..choice("cv-brief:v1") };
+    let setup = Provisioner::for_user(None).unwrap().setup(&choice).await.unwrap();
+    let spec = &setup.profiles[0].job.spec;
+    assert_eq!(setup.runtime.measure().unwrap(), spec.runtime);
+    assert_eq!(setup.model.measure().unwrap().to_string(), spec.model.artifact_sha256);
+    assert_eq!(setup.model.context_tokens, 8192);
+}
