@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::sync::watch;
 use tracing::Instrument;
 
 use super::{
@@ -12,7 +13,8 @@ use super::{
 };
 use crate::{
     contract::Code,
-    engine::{self, Fault},
+    engine::{self, Fault, Outcome, Progress},
+    profile::Profile,
 };
 
 const LEASE_WAIT: Duration = Duration::from_secs(60);
@@ -64,12 +66,12 @@ impl Drop for Tenancy<'_> {
 
 impl Actor for Inference {
     type Msg = ();
-    type State = Background;
+    type State = Option<Background>;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<()>, (): ()) -> Result<Background, ActorProcessingErr> {
+    async fn pre_start(&self, myself: ActorRef<()>, (): ()) -> Result<Self::State, ActorProcessingErr> {
         let this = self.clone();
-        Ok(Background::spawn(&myself, async move {
+        Ok(Some(Background::spawn(&myself, async move {
             loop {
                 if let Some(lease) = this.server.call(LEASE_WAIT, server::Message::Lease).await {
                     let mut tenancy =
@@ -77,7 +79,13 @@ impl Actor for Inference {
                     tenancy.parting = this.work(&tenancy.lease).await;
                 }
             }
-        }))
+        })))
+    }
+
+    /// ractor drops the state only when the Supervisor reads of the stop, which at shutdown is never.
+    async fn post_stop(&self, _: ActorRef<()>, work: &mut Self::State) -> Result<(), ActorProcessingErr> {
+        *work = None;
+        Ok(())
     }
 }
 
@@ -135,22 +143,15 @@ impl Inference {
             || tracing::info_span!("probe"),
             |(task, number)| tracing::info_span!("attempt", %task, %number),
         );
-        let announce = async {
-            let _ = progress.subscribe().wait_for(|progress| progress.output_tokens > 0).await;
-            tracing::debug!(parent: &span, "the answer has begun");
-            std::future::pending().await
-        };
         let outcome = tokio::select! {
             biased;
             () = done.closed() => return Err(replace("its answer was no longer wanted")),
-            outcome = engine::attempt(&*lease.instance, profile, &text, &progress, self.rig.settings.stall_timeout).instrument(span.clone()) => outcome,
-            never = announce => never,
+            outcome = self.attempt(lease, profile, &text, &progress).instrument(span) => outcome,
         };
-        // The engine maps the model's file, so a change to it reaches an answer that is under way.
-        if !lease.proof.still_holds(&*self.rig.engine) {
+        let Some(outcome) = outcome else {
             let _ = done.send(Report::Void(Code::InferenceFailed.because(FILES_CHANGED)));
             return Err(replace(FILES_CHANGED));
-        }
+        };
         let fit = match &outcome.result {
             Err(Fault::Engine(cause)) => Err(Parting::Broken(cause.clone())),
             _ => {
@@ -160,6 +161,30 @@ impl Inference {
         };
         let _ = done.send(Report::Ran(outcome));
         fit
+    }
+
+    /// `None` unless the files are the verified ones both before and after: the engine maps the
+    /// model's file, so a change to it reaches an answer that is under way.
+    async fn attempt(
+        &self,
+        lease: &Lease,
+        profile: &Profile,
+        text: &str,
+        progress: &watch::Sender<Progress>,
+    ) -> Option<Outcome> {
+        let verified = || lease.proof.still_holds(&*self.rig.engine).then_some(());
+        let announce = async {
+            let _ = progress.subscribe().wait_for(|progress| progress.output_tokens > 0).await;
+            tracing::debug!("the answer has begun");
+            std::future::pending().await
+        };
+        verified()?;
+        let outcome = tokio::select! {
+            biased;
+            outcome = engine::attempt(&*lease.instance, profile, text, progress, self.rig.settings.stall_timeout) => outcome,
+            never = announce => never,
+        };
+        verified().map(|()| outcome)
     }
 
     /// Gives up an engine whose memory is creeping up, now that no task is harmed by it.

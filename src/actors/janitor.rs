@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use tokio::sync::watch;
+use tokio::sync::broadcast;
 
 use super::{
     Context,
@@ -37,7 +37,7 @@ impl Actor for Janitor {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Wake>, (): ()) -> Result<Rota, ActorProcessingErr> {
-        let _alarm = Background::alarm(&myself, watch::channel(()).1, |wake| wake);
+        let _alarm = Background::alarm(&myself, broadcast::channel::<()>(1).1, |wake| wake);
         Ok(Rota { sweep_at_ms: 0, forget_at_ms: 0, swept_faults: 0, _alarm })
     }
 

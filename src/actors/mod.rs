@@ -141,8 +141,10 @@ impl Context {
 
     pub async fn drained(&self) {
         self.health.wait_for(|health| health.draining).await;
-        let mut changes = self.journal.changes();
-        while !self.journal.unfinished(|tasks| tasks.is_empty()) && changes.changed().await.is_ok() {}
+        let mut entries = self.journal.follow();
+        while !self.journal.unfinished(|tasks| tasks.is_empty()) {
+            let _ = entries.recv().await;
+        }
     }
 }
 

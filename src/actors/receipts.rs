@@ -46,7 +46,7 @@ impl Actor for Receipts {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Wake>, (): ()) -> Result<Sender, ActorProcessingErr> {
-        let _alarm = Background::alarm(&myself, self.0.journal.changes(), |wake| wake);
+        let _alarm = Background::alarm(&myself, self.0.journal.follow(), |wake| wake);
         Ok(Sender {
             context: self.0.clone(),
             checked: BTreeSet::new(),

@@ -2,14 +2,20 @@
 //! It never skips a block, and notices when the chain has lost blocks that it had read.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
 use anyhow::{Context as _, ensure};
 use indexmap::IndexMap;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use tokio::{sync::watch, time::Instant};
+use tokio::{
+    sync::{broadcast, watch},
+    time::Instant,
+};
 
 use super::{
     Board, Context, Pause,
@@ -36,23 +42,28 @@ const FOREIGN_TASKS: usize = 4096;
 const UNWIND_PAGE: usize = 512;
 
 /// What others may ask of the Watcher without waiting in its mailbox.
-#[derive(Default)]
 pub struct ChainView {
     /// The number of the last request for a fresh look.
-    asked: watch::Sender<u64>,
+    asked: AtomicU64,
+    pokes: broadcast::Sender<()>,
     /// The last request that a finished look covers, and how it went.
     answered: watch::Sender<(u64, Option<String>)>,
     foreign: Mutex<IndexMap<TaskId, (ComputeTask, u64)>>,
 }
 
+impl Default for ChainView {
+    fn default() -> Self {
+        let (asked, answered, foreign) = Default::default();
+        Self { asked, pokes: broadcast::Sender::new(1), answered, foreign }
+    }
+}
+
 impl ChainView {
     /// Returns once the journal knows every block that the node had at the time of the call.
     pub async fn sync(&self) -> Result<(), String> {
-        let mut request = 0;
-        self.asked.send_modify(|asked| {
-            *asked += 1;
-            request = *asked;
-        });
+        let request = self.asked.fetch_add(1, Ordering::SeqCst) + 1;
+        // A Watcher that is down looks as soon as it starts.
+        let _ = self.pokes.send(());
         let mut answers = self.answered.subscribe();
         match tokio::time::timeout(SYNC_LIMIT, answers.wait_for(|(covered, _)| *covered >= request)).await {
             Ok(Ok(answer)) => answer.1.clone().map_or(Ok(()), Err),
@@ -93,13 +104,13 @@ impl Actor for Watcher {
     async fn pre_start(&self, myself: ActorRef<Wake>, (): ()) -> Result<Reader, ActorProcessingErr> {
         let context = self.0.clone();
         let cursor = context.journal.meta()?.unwrap_or_default();
-        let _alarm = Background::alarm(&myself, context.chain_view.asked.subscribe(), |wake| wake);
+        let _alarm = Background::alarm(&myself, context.chain_view.pokes.subscribe(), |wake| wake);
         Ok(Reader { context, cursor, saved_at: None, blocks_per_read: 8, _alarm })
     }
 
     async fn handle(&self, _: ActorRef<Wake>, wake: Wake, reader: &mut Reader) -> Result<(), ActorProcessingErr> {
         let Context { chain_view, health, settings, .. } = &*self.0;
-        let covered = *chain_view.asked.borrow();
+        let covered = chain_view.asked.load(Ordering::SeqCst);
         let (pause, error) = match reader.step().await {
             Ok(false) => (Duration::ZERO, None),
             Ok(true) => (settings.chain_poll, None),

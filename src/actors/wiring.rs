@@ -1,18 +1,26 @@
 //! How actors find each other across restarts, and how they wait without blocking their mailboxes.
 
-use std::{panic::AssertUnwindSafe, time::Duration};
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use futures_util::FutureExt;
 use ractor::{ActorRef, Message, RpcReplyPort};
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::{Notify, broadcast},
+    time::timeout,
+};
 use tokio_util::task::AbortOnDropHandle;
 
-/// The address of whichever actor holds a role now.
-pub struct Peer<M>(watch::Sender<Option<ActorRef<M>>>);
+/// The address of whichever actor holds a role now. It is no `watch` channel, because those wake
+/// their receivers in a random order, and a simulation must replay from its seed.
+pub struct Peer<M>(Arc<(Mutex<Option<ActorRef<M>>>, Notify)>);
 
 impl<M> Default for Peer<M> {
     fn default() -> Self {
-        Self(watch::Sender::new(None))
+        Self(Arc::default())
     }
 }
 
@@ -24,14 +32,18 @@ impl<M> Clone for Peer<M> {
 
 impl<M: Message> Peer<M> {
     pub(super) fn set(&self, actor: ActorRef<M>) {
-        self.0.send_replace(Some(actor));
+        *self.0.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(actor);
+        self.0.1.notify_waiters();
+    }
+
+    fn up(&self) -> Option<ActorRef<M>> {
+        let actor = self.0.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        actor.filter(|actor| ractor::ACTIVE_STATES.contains(&actor.get_status()))
     }
 
     /// Sends if the actor is up. Nothing essential travels this way.
     pub fn cast(&self, message: M) {
-        if let Some(actor) = self.0.borrow().as_ref() {
-            let _ = actor.cast(message);
-        }
+        let _ = self.up().map(|actor| actor.cast(message));
     }
 
     /// Asks, first waiting for a restart if one is due. `None` if the actor dies with the question,
@@ -42,11 +54,13 @@ impl<M: Message> Peer<M> {
         question: impl FnOnce(RpcReplyPort<R>) -> M,
     ) -> Option<R> {
         let ask = async {
-            let up = |actor: &Option<ActorRef<M>>| {
-                actor.as_ref().is_some_and(|actor| ractor::ACTIVE_STATES.contains(&actor.get_status()))
-            };
-            let actor = self.0.subscribe().wait_for(up).await.ok()?.clone()?;
-            actor.call(question, None).await.ok()?.success_or(()).ok()
+            loop {
+                let restarted = self.0.1.notified();
+                match self.up() {
+                    Some(actor) => return actor.call(question, None).await.ok()?.success_or(()).ok(),
+                    None => restarted.await,
+                }
+            }
         };
         timeout(limit, ask).await.ok()?
     }
@@ -71,19 +85,20 @@ impl Background {
         Self::spawn(owner, async move { _ = to.cast(work.await) })
     }
 
-    /// Wakes the owner now, at each change of `pokes`, and after the pause that it last asked for.
-    /// One wake-up at most is ever in its mailbox.
-    pub fn alarm<M: Message, T: Send + Sync + 'static>(
+    /// Wakes the owner now, after anything comes from `pokes`, and after the pause that it last asked
+    /// for. One wake-up at most is ever in its mailbox.
+    pub fn alarm<M: Message, T: Clone + Send + 'static>(
         owner: &ActorRef<M>,
-        mut pokes: watch::Receiver<T>,
+        mut pokes: broadcast::Receiver<T>,
         wake: fn(Wake) -> M,
     ) -> Self {
         let to = owner.clone();
         Self::spawn(owner, async move {
             while let Some(pause) = to.call(wake, None).await.ok().and_then(|reply| reply.success_or(()).ok()) {
-                if let Ok(Err(_)) = timeout(pause, pokes.changed()).await {
+                if let Ok(Err(broadcast::error::RecvError::Closed)) = timeout(pause, pokes.recv()).await {
                     tokio::time::sleep(pause).await;
                 }
+                pokes = pokes.resubscribe();
             }
         })
     }

@@ -47,7 +47,7 @@ impl Actor for Tickets {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Wake>, (): ()) -> Result<Stock, ActorProcessingErr> {
-        let _alarm = Background::alarm(&myself, self.context.journal.changes(), |wake| wake);
+        let _alarm = Background::alarm(&myself, self.context.journal.follow(), |wake| wake);
         Ok(Stock { issued: BTreeMap::new(), declared_at: None, failing: false, _alarm })
     }
 

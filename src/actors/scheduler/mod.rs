@@ -74,7 +74,7 @@ impl Actor for Scheduler {
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Queue, ActorProcessingErr> {
         let context = self.0.clone();
         context.health.update(|health| health.pause(Pause::EngineFailing, None));
-        let _alarm = Background::alarm(&myself, context.journal.changes(), Message::Wake);
+        let _alarm = Background::alarm(&myself, context.journal.follow(), Message::Wake);
         let retry = Retry::new(context.settings.max_attempts);
         let (running, probes, waiting, outbox, noted_pause) = Default::default();
         Ok(Queue { context, myself, retry, running, probes, waiting, outbox, noted_pause, _alarm })
