@@ -13,7 +13,10 @@ use mbongo_worker::{
     profile::Profile,
 };
 use serde_json::{Value, json};
-use tokio::{sync::watch, time::sleep};
+use tokio::{
+    sync::{SetOnce, watch},
+    time::sleep,
+};
 
 /// What the engine does with one text.
 #[derive(Debug, Clone)]
@@ -97,7 +100,7 @@ impl Scripted {
 
     pub fn alive(&self) -> Vec<Arc<Process>> {
         let processes = self.script().instances.iter().filter_map(Weak::upgrade).collect::<Vec<_>>();
-        processes.into_iter().filter(|process| process.exit.borrow().is_none()).collect()
+        processes.into_iter().filter(|process| !process.exit.initialized()).collect()
     }
 
     fn drifted(&self, codes: [Code; 2]) -> Result<(), Failure> {
@@ -131,8 +134,7 @@ impl Engine for Scripted {
         let (process, load_time) = {
             let mut script = self.script();
             script.starts += 1;
-            let process =
-                Arc::new(Process { engine: self.clone(), pid: script.starts, exit: watch::Sender::new(None) });
+            let process = Arc::new(Process { engine: self.clone(), pid: script.starts, exit: SetOnce::new() });
             script.instances.retain(|instance| instance.strong_count() > 0);
             script.instances.push(Arc::downgrade(&process));
             (process, script.load_time)
@@ -150,12 +152,12 @@ impl Engine for Scripted {
 pub struct Process {
     engine: Scripted,
     pid: u32,
-    exit: watch::Sender<Option<String>>,
+    exit: SetOnce<String>,
 }
 
 impl Process {
     fn exit(&self, cause: &str) {
-        self.exit.send_modify(|exit| _ = exit.get_or_insert_with(|| cause.to_owned()));
+        let _ = self.exit.set(cause.to_owned());
     }
 
     async fn perform(&self, act: Act, answer: String, progress: &watch::Sender<Progress>) -> Result<Answer, Fault> {
@@ -208,7 +210,7 @@ impl Instance for Process {
     }
 
     async fn exited(&self) -> String {
-        self.exit.subscribe().wait_for(Option::is_some).await.unwrap().clone().unwrap()
+        self.exit.wait().await.clone()
     }
 
     async fn stop(&self) {
