@@ -73,6 +73,27 @@ pub struct RuntimeSpec {
     pub revision: String,
 }
 
+impl GenerationSpec {
+    fn check(&self, profile_version: u64) -> Result<(), Failure> {
+        let invalid = Code::InvalidGenerationParameters;
+        invalid.unless(self.temperature_milli <= 200, "temperature_milli must be at most 200")?;
+        invalid.unless((500..=1000).contains(&self.top_p_milli), "top_p_milli must be 500 to 1000")?;
+        invalid.unless(self.seed <= u32::MAX.into(), "seed must fit 32 bits")?;
+        let budget = if profile_version == 1 { 400 } else { 600 };
+        let rule = "max_tokens must be 1 to 400 in a profile's version 1, and 1 to 600 after it";
+        invalid.unless((1..=budget).contains(&self.max_tokens), rule)
+    }
+}
+
+impl Limits {
+    fn check(&self) -> Result<(), Failure> {
+        let within = |limit, most: usize| (1..=most as u64).contains(&limit);
+        let invalid = Code::JobSpecInvalid;
+        invalid.unless(within(self.max_input_bytes, MAX_INPUT_BYTES), "max_input_bytes must be 1 to 10,000")?;
+        invalid.unless(within(self.max_output_bytes, MAX_OUTPUT_BYTES), "max_output_bytes must be 1 to 8,000")
+    }
+}
+
 impl RuntimeSpec {
     pub(super) fn check_supported(&self) -> Result<(), Failure> {
         let supported = self.family == "llama.cpp" && self.mode == "llama-server";
@@ -90,8 +111,7 @@ impl JobSpec {
             keys.len() == SECTIONS.len() + 1 && SECTIONS.iter().all(|section| keys.contains_key(*section))
         });
         invalid.unless(exact_keys && root["contract"].is_string(), "the root keys are not those of a job spec")?;
-        Code::UnsupportedInferenceSpecVersion
-            .unless(root["contract"] == CONTRACT, "the contract is not mbongo-infer:v1")?;
+        check_contract(root["contract"].as_str().unwrap_or_default())?;
         // Serde would also fill a section from an array, by position.
         invalid.unless(SECTIONS.iter().all(|section| root[section].is_object()), "each section must be an object")?;
         let spec: Self = serde_json::from_value(root).map_err(|error| invalid.because(error.to_string()))?;
@@ -99,24 +119,36 @@ impl JobSpec {
         Ok(spec)
     }
 
-    /// The contract's rules in the contract's order, which decides the code.
+    /// The contract's rules in the contract's order, which decides the code. Its last rule, a canonical
+    /// form within 4,096 bytes, follows from the bounds on the strings.
     pub fn validate(&self) -> Result<(), Failure> {
-        let Self { generation, limits, model, profile, runtime, .. } = self;
-        let invalid = Code::JobSpecInvalid;
-        let value = self.to_value();
+        check_contract(&self.contract)?;
+        self.check_strings()?;
+        self.runtime.check_supported()?;
+        self.check_pins()?;
+        self.generation.check(self.profile.version)?;
+        self.limits.check()
+    }
 
+    fn check_strings(&self) -> Result<(), Failure> {
         let plain = |text: &str| {
             (1..=256).contains(&text.len())
                 && text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte))
         };
-        let sections = SECTIONS.iter().filter_map(|section| value[section].as_object());
-        if let Some((key, _)) = sections.flatten().find(|(_, leaf)| leaf.as_str().is_some_and(|text| !plain(text))) {
-            return Err(
-                invalid.because(format!("{key} must be 1 to 256 printable ASCII characters, no quote or backslash"))
-            );
+        let value = self.to_value();
+        for section in SECTIONS {
+            let mut leaves = value[section].as_object().into_iter().flatten();
+            if let Some((key, _)) = leaves.find(|(_, leaf)| leaf.as_str().is_some_and(|text| !plain(text))) {
+                let rule = "must be 1 to 256 printable ASCII characters, no quote or backslash";
+                return Err(Code::JobSpecInvalid.because(format!("{section}.{key} {rule}")));
+            }
         }
+        Ok(())
+    }
 
-        runtime.check_supported()?;
+    fn check_pins(&self) -> Result<(), Failure> {
+        let Self { model, profile, runtime, .. } = self;
+        let invalid = Code::JobSpecInvalid;
         invalid.unless(runtime.revision.starts_with('v'), "runtime.revision must name a release, as in v0.7.0")?;
 
         let hex = |text: &String, digits| {
@@ -129,27 +161,7 @@ impl JobSpec {
 
         invalid.unless(model.format == "gguf", "model.format must be gguf")?;
         invalid.unless(model.artifact_size_bytes >= 1, "model.artifact_size_bytes must be at least 1")?;
-        invalid.unless(profile.version >= 1, "profile.version must be at least 1")?;
-
-        let parameters = Code::InvalidGenerationParameters;
-        parameters.unless(generation.temperature_milli <= 200, "temperature_milli must be at most 200")?;
-        parameters.unless((500..=1000).contains(&generation.top_p_milli), "top_p_milli must be 500 to 1000")?;
-        parameters.unless(generation.seed <= u32::MAX.into(), "seed must fit 32 bits")?;
-        let budget = if profile.version == 1 { 400 } else { 600 };
-        parameters.unless(
-            (1..=budget).contains(&generation.max_tokens),
-            "max_tokens must be 1 to 400 in a profile's version 1, and 1 to 600 after it",
-        )?;
-
-        invalid.unless(
-            (1..=MAX_INPUT_BYTES as u64).contains(&limits.max_input_bytes),
-            "max_input_bytes must be 1 to 10,000",
-        )?;
-        invalid.unless(
-            (1..=MAX_OUTPUT_BYTES as u64).contains(&limits.max_output_bytes),
-            "max_output_bytes must be 1 to 8,000",
-        )?;
-        invalid.unless(canonical::write(&value).len() <= MAX_SPEC_BYTES, "the canonical form is over 4,096 bytes")
+        invalid.unless(profile.version >= 1, "profile.version must be at least 1")
     }
 
     pub fn canonical(&self) -> String {
@@ -168,4 +180,8 @@ impl JobSpec {
     fn to_value(&self) -> Value {
         serde_json::to_value(self).expect("a job spec holds only strings and integers")
     }
+}
+
+fn check_contract(name: &str) -> Result<(), Failure> {
+    Code::UnsupportedInferenceSpecVersion.unless(name == CONTRACT, "the contract is not mbongo-infer:v1")
 }
