@@ -8,6 +8,8 @@ use std::{
     path::Path,
 };
 
+pub use text::collapse;
+
 use crate::contract::{Code, Failure};
 
 pub const MAX_FILE_BYTES: u64 = 32 << 20;

@@ -23,3 +23,9 @@ pub fn tidy(text: &str) -> String {
     }
     format!("{}\n", tidied.trim_matches('\n'))
 }
+
+/// Drops layout: blank lines go, and each run of white space becomes one space.
+pub fn collapse(text: &str) -> String {
+    let lines = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    lines.filter(|line| !line.is_empty()).map(|line| line + "\n").collect()
+}

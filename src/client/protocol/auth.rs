@@ -1,12 +1,14 @@
 //! Request signing: four headers that bind a key to one method, path, body and moment.
 //! Remembering spent nonces is the front's part.
 
-use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use hex::FromHex;
 use reqwest::header::HeaderMap;
 
 use super::ErrorCode;
-use crate::ids::Address;
+use crate::{
+    chain::{Key, Signature},
+    ids::Address,
+};
 
 /// How far a timestamp may be from the verifier's clock, either way.
 pub const CLOCK_SKEW_S: u64 = 120;
@@ -34,18 +36,18 @@ pub struct Credentials {
     pub address: Address,
     pub timestamp_s: u64,
     pub nonce: [u8; 16],
-    pub signature: [u8; 64],
+    pub signature: Signature,
 }
 
 impl Credentials {
-    pub fn sign(key: &SigningKey, request: Request<'_>, timestamp_s: u64, nonce: [u8; 16]) -> Self {
-        let signature = key.sign(request.signing_message(timestamp_s, nonce).as_bytes()).to_bytes();
-        Self { address: Address(key.verifying_key().to_bytes()), timestamp_s, nonce, signature }
+    pub fn sign(key: &Key, request: Request<'_>, timestamp_s: u64, nonce: [u8; 16]) -> Self {
+        let signature = key.sign(request.signing_message(timestamp_s, nonce).as_bytes());
+        Self { address: key.address(), timestamp_s, nonce, signature }
     }
 
     pub fn headers(&self) -> HeaderMap {
         let Self { address, timestamp_s, nonce, signature } = self;
-        let values = [address.to_string(), timestamp_s.to_string(), hex::encode(nonce), hex::encode(signature)];
+        let values = [address.to_string(), timestamp_s.to_string(), hex::encode(nonce), signature.to_string()];
         let mut headers = HeaderMap::new();
         for (name, value) in HEADERS.into_iter().zip(values) {
             headers.insert(name, value.try_into().expect("digits are a legal header value"));
@@ -64,7 +66,7 @@ impl Credentials {
                 address: Address(FromHex::from_hex(address).ok()?),
                 timestamp_s: timestamp.to_str().ok()?.parse().ok()?,
                 nonce: FromHex::from_hex(nonce).ok()?,
-                signature: FromHex::from_hex(signature).ok()?,
+                signature: Signature(FromHex::from_hex(signature).ok()?),
             })
         };
         parsed().ok_or(ErrorCode::AuthMalformed)
@@ -76,8 +78,6 @@ impl Credentials {
             return Err(ErrorCode::AuthStale);
         }
         let message = request.signing_message(self.timestamp_s, self.nonce);
-        VerifyingKey::from_bytes(&self.address.0)
-            .and_then(|key| key.verify_strict(message.as_bytes(), &Signature::from_bytes(&self.signature)))
-            .map_err(|_| ErrorCode::AuthBadSignature)
+        self.signature.verify(self.address, message.as_bytes()).then_some(()).ok_or(ErrorCode::AuthBadSignature)
     }
 }

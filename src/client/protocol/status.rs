@@ -62,3 +62,18 @@ pub struct Status {
     /// Ours: changes whenever the state does. A front that sends it honours [`super::Watch`].
     pub version: Option<u64>,
 }
+
+impl Status {
+    /// Whether the host will do no more. Mbongo's front shows a task from before its restart as not
+    /// registered, even one that has a receipt.
+    pub fn is_final(&self) -> bool {
+        let forgotten = self.state == State::NotRegistered && self.receipt_height.is_some();
+        self.state == State::Completed || self.attempts_exhausted || forgotten
+    }
+
+    /// Why the task failed, in as much detail as the front gives.
+    pub fn failure(&self) -> String {
+        let code = self.failure_code.clone().unwrap_or_else(|| self.state.to_string());
+        self.cause.as_ref().map_or_else(|| code.clone(), |cause| format!("{code}: {cause}"))
+    }
+}

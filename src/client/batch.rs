@@ -1,0 +1,156 @@
+//! Takes many files through the steps, a window at a time. Every salt is on disk before its task is
+//! sent, and a salt fixes the task's id, so a second run can only finish the first one's tasks.
+
+use std::collections::HashMap;
+
+use futures_util::{Stream, StreamExt, stream};
+
+use super::{
+    Client, ClientError, Outcome, Report, Result, Terms, Verdict,
+    manifest::{Entry, FORMAT, Folder},
+    protocol::{State, Status},
+    sources::{self, Source},
+};
+use crate::ids::{self, Hash};
+
+/// What becomes of a file that already has a task in the manifest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Earlier {
+    /// It gets a new task.
+    Ignore,
+    /// It keeps its task.
+    Resume,
+    /// It keeps its task, unless that failed or its result is lost.
+    Redo,
+}
+
+pub struct Batch<'a> {
+    pub client: &'a Client,
+    pub terms: &'a Terms,
+    pub folder: &'a Folder,
+    /// Whether to go on after registration, to a verified and saved result.
+    pub wait: bool,
+}
+
+/// A file and its task.
+pub struct Item {
+    pub source: Source,
+    pub entry: Entry,
+    /// The host's last word and the verdicts, if this run had to get them.
+    pub status: Option<Status>,
+    pub report: Option<Report>,
+}
+
+impl Batch<'_> {
+    /// Gives every file a task in the manifest. Nothing is sent.
+    pub fn plan(&self, sources: Vec<Source>, earlier: Earlier) -> anyhow::Result<Vec<Item>> {
+        let manifest = self.folder.lock()?;
+        if let Some(profile) = &self.terms.profile {
+            self.folder.save_profile(profile)?;
+        }
+        let entries = if earlier == Earlier::Ignore { Default::default() } else { self.folder.entries()? };
+        let work = |entry: &Entry| {
+            (entry.path.clone(), entry.input_commitment, entry.job_spec, entry.submitter, entry.executor)
+        };
+        let mut latest: HashMap<_, _> = entries.into_values().map(|entry| (work(&entry), entry)).collect();
+        let (mut items, mut new) = (Vec::new(), Vec::new());
+        for source in sources {
+            let fresh = self.new_entry(&source);
+            let kept = latest.remove(&work(&fresh)).filter(|entry| earlier != Earlier::Redo || !failed(entry));
+            if kept.is_none() {
+                new.push(fresh.clone());
+            }
+            items.push(Item { source, entry: kept.unwrap_or(fresh), status: None, report: None });
+        }
+        manifest.append(&new)?;
+        Ok(items)
+    }
+
+    fn new_entry(&self, source: &Source) -> Entry {
+        let task = self.terms.task(self.client.address(), ids::random(), &source.input);
+        Entry {
+            format: FORMAT,
+            task_id: task.id(),
+            path: sources::identity(&source.path).to_string_lossy().into_owned(),
+            content_sha256: source.content_sha256,
+            input_commitment: task.input_commitment,
+            truncated: source.input.truncated,
+            salt: Hash(task.salt),
+            job_spec: self.terms.digest,
+            submitter: task.submitter,
+            executor: task.executor,
+            task_height: None,
+            receipt_height: None,
+            outcome: None,
+            cause: None,
+        }
+    }
+
+    /// Yields each item as it ends, with the error that kept it from an outcome, if any.
+    pub fn run(&self, items: Vec<Item>, window: usize) -> impl Stream<Item = (Item, Result<()>)> {
+        let advance = move |mut item| async move {
+            let ended = self.advance(&mut item).await;
+            (item, ended)
+        };
+        stream::iter(items).map(advance).buffer_unordered(window)
+    }
+
+    async fn advance(&self, item: &mut Item) -> Result<()> {
+        let Item { source: Source { input, .. }, entry, .. } = item;
+        let saved = self.folder.result_path(entry).exists();
+        if saved && matches!(entry.outcome, Some(Outcome::Verified | Outcome::ContentFlagged)) {
+            return Ok(());
+        }
+        let task = self.terms.task(entry.submitter, entry.salt.0, input);
+        let mut status = self.client.deliver(&task, input).await?;
+        if entry.outcome.is_none() {
+            self.record(entry, &status, Outcome::Registered, None)?;
+        }
+        if self.wait {
+            status = self.client.wait(&task, input, status).await?;
+            if status.attempts_exhausted && status.state != State::Completed {
+                self.record(entry, &status, Outcome::TaskFailed, Some(status.failure()))?;
+            } else {
+                let report = self.client.verify(self.terms, entry.task_id, input, &status).await?;
+                if let Some(result) = &report.result {
+                    self.folder.save_result(entry, result)?;
+                }
+                (status.task_height, status.receipt_height) = (report.task_height, report.receipt_height);
+                self.record(entry, &status, report.outcome, fault(&report))?;
+                item.report = Some(report);
+            }
+        }
+        item.status = Some(status);
+        Ok(())
+    }
+
+    fn record(
+        &self,
+        entry: &mut Entry,
+        status: &Status,
+        outcome: Outcome,
+        cause: Option<String>,
+    ) -> anyhow::Result<()> {
+        (entry.task_height, entry.receipt_height) = (Some(status.task_height), status.receipt_height);
+        (entry.outcome, entry.cause) = (Some(outcome), cause);
+        self.folder.lock()?.append(std::slice::from_ref(entry))
+    }
+}
+
+/// Whether every later file would meet the same error, so that going on would only waste tasks.
+pub fn stops_batch(error: &ClientError) -> bool {
+    use super::protocol::ErrorCode::*;
+    let own = [InputTooLarge, InvalidInputFormat, InternalError, RegistrationFailed, ResultUnavailable, ResultTooLarge];
+    !error.code().is_some_and(|code| own.contains(&code))
+}
+
+fn failed(entry: &Entry) -> bool {
+    use Outcome::*;
+    matches!(entry.outcome, Some(TaskFailed | ResultExpired | VerificationFailed | SchemaFailed))
+}
+
+/// The reason of the first check that found something wrong or missing.
+fn fault(report: &Report) -> Option<String> {
+    let mut checks = report.checks().into_iter().map(|(_, check)| check);
+    checks.find(|check| matches!(check.status, Verdict::Failed | Verdict::NotFound)).map(|check| check.reason.clone())
+}

@@ -1,0 +1,103 @@
+//! Why a client step failed, with the remedy and Mbongo's exit status.
+
+use std::time::Duration;
+
+use reqwest::StatusCode;
+
+use super::protocol::ErrorCode;
+use crate::{
+    chain::{ChainError, NetworkError, Refusal},
+    ids::Address,
+};
+
+pub type Result<T, E = ClientError> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    /// A key, a flag or a file of the user's own.
+    #[error("{0:#}")]
+    Local(#[from] anyhow::Error),
+    #[error("cannot reach the host at {0}; check --front-url and that the host is running")]
+    Unreachable(String),
+    #[error("unexpected answer from the host: {0}")]
+    BadAnswer(String),
+    #[error("the host answered {code}{}", remedy(code, *signer))]
+    Refused { code: String, status: StatusCode, retry_after: Option<Duration>, signer: Address },
+    #[error("the host committed to other bytes than those it was sent")]
+    InputAltered,
+    #[error(transparent)]
+    Node(#[from] ChainError),
+    #[error("the node refused the task: {0}")]
+    NodeRefused(Refusal),
+    #[error(
+        "the chain has no account {0} yet, and a key needs one to submit. Ask any account's holder to send that \
+         address a transfer, even of 0 (see `mbongo-worker account`); on a development chain, add --dev"
+    )]
+    NoAccount(Address),
+    #[error(
+        "the node took the task but put it in no block within {} s; nodes do not relay transactions, \
+         so point --rpc-url at the one that runs with --producer",
+        .0.as_secs()
+    )]
+    NeverIncluded(Duration),
+    /// Not there yet, or not where it was looked for.
+    #[error("{0}")]
+    Absent(String),
+}
+
+impl ClientError {
+    pub fn code(&self) -> Option<ErrorCode> {
+        if let Self::Refused { code, .. } = self { code.parse().ok() } else { None }
+    }
+
+    /// Whether it may pass by itself, as when the host restarts or its queue is full.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Unreachable(_) | Self::Node(ChainError::Unreachable(_)) => true,
+            Self::Refused { status, .. } => matches!(status.as_u16(), 408 | 429 | 502..=504),
+            _ => false,
+        }
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Local(_) => 3,
+            Self::Unreachable(_) | Self::BadAnswer(_) | Self::Node(_) => 4,
+            Self::Refused { .. } => match self.code() {
+                Some(ErrorCode::TaskNotFound | ErrorCode::ResultNotReady) => 6,
+                Some(ErrorCode::ResultExpired) => 8,
+                _ => 5,
+            },
+            Self::NodeRefused(_) | Self::NoAccount(_) => 5,
+            Self::NeverIncluded(_) | Self::Absent(_) => 6,
+            Self::InputAltered => 10,
+        }
+    }
+}
+
+impl From<NetworkError> for ClientError {
+    fn from(error: NetworkError) -> Self {
+        match error {
+            NetworkError::Node(error) => error.into(),
+            misconfigured => Self::Local(misconfigured.into()),
+        }
+    }
+}
+
+fn remedy(code: &str, signer: Address) -> String {
+    use ErrorCode::*;
+    let advice = match code.parse() {
+        Ok(SubmitterNotAllowed) => return format!(": ask its operator to add {signer} to the allow-list"),
+        Ok(AuthStale) => "this machine's clock and the host's are over two minutes apart",
+        Ok(NotTaskSubmitter) => "another key submitted this task; name it with --key-file",
+        Ok(ExecutorNotServed) => "--executor is not this host's address",
+        Ok(UnsupportedExecutionSpec) => "it does not serve the task's profile",
+        Ok(TaskNotOnChain) => "it does not see the task; check that --rpc-url names a node of the host's chain",
+        Ok(TaskNotFound) => "it knows no such task",
+        Ok(ResultNotReady) => "the task has no result yet; see `mbongo-worker status`",
+        Ok(ResultExpired) => "it has deleted the result; a saved copy can be checked with `verify --result`",
+        Ok(TooLateToCancel) => "the task already has a result",
+        _ => return String::new(),
+    };
+    format!(": {advice}")
+}

@@ -1,0 +1,205 @@
+//! The steps of one task, in order: upload, commit, register, wait, verify. Each is safe to repeat and
+//! waits out a host or node that is down or busy, so a caller who has a deadline must apply it.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::Mutex,
+    time::{Instant, sleep},
+};
+
+use super::{
+    ClientError, Evidence, Fetched, FrontClient, Input, Report, Result, Terms,
+    locate::{Hints, locate},
+    protocol::{ErrorCode, MAX_WAIT_S, State, Status, Watch},
+};
+use crate::{
+    chain::{Chain, ChainError, ComputeTask, Network, Payload, Refusal, Transaction, check_network},
+    ids::{Address, ObjectRef, TaskId},
+};
+
+/// How long a task may take to reach a block, and then the host. Mbongo's client allows the same.
+const INCLUSION_TIMEOUT: Duration = Duration::from_secs(180);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+const WARNING_INTERVAL: Duration = Duration::from_secs(15);
+/// Each needs another restart of the host, or an expiry, between an upload and its registration.
+const MAX_UPLOADS: usize = 20;
+
+pub struct Client {
+    pub front: FrontClient,
+    pub chain: Arc<dyn Chain>,
+    network: Network,
+    /// Held while sending, because a node takes one sender's nonces only in order.
+    next_nonce: Mutex<u64>,
+    next_warning: Mutex<Instant>,
+}
+
+impl Client {
+    /// Fails unless the node answers, is on `network` and has the key's account.
+    pub async fn connect(front: FrontClient, chain: Arc<dyn Chain>, network: Network) -> Result<Self> {
+        check_network(&*chain, &network).await?;
+        let address = front.key().address();
+        let nonce = chain.nonce(address).await?.ok_or(ClientError::NoAccount(address))?;
+        Ok(Self { front, chain, network, next_nonce: nonce.into(), next_warning: Instant::now().into() })
+    }
+
+    pub fn address(&self) -> Address {
+        self.front.key().address()
+    }
+
+    pub async fn upload(&self, task: TaskId, input: &Input) -> Result<ObjectRef> {
+        self.patiently(|| self.front.upload(task, input)).await
+    }
+
+    /// Returns once a block holds the task. The node says so when it is sent the task again, so no
+    /// block is scanned, and a node that lost its pool gets the task back.
+    pub async fn commit(&self, task: &ComputeTask) -> Result<()> {
+        let (mut sent, mut backoff) = (None, Backoff::default());
+        while backoff.slept < INCLUSION_TIMEOUT {
+            match self.patiently(|| self.send(task, sent.as_ref())).await? {
+                Ok(transaction) => sent = Some(transaction),
+                Err(Refusal::AlreadyRegistered) => return Ok(()),
+                Err(Refusal::TaskPending | Refusal::TooManyPending | Refusal::MempoolFull { .. }) => {}
+                Err(Refusal::InvalidNonce { .. }) => sent = None,
+                Err(Refusal::InsufficientBalance) => return Err(ClientError::NoAccount(self.address())),
+                Err(refusal) => return Err(ClientError::NodeRefused(refusal)),
+            }
+            backoff.pause().await;
+        }
+        Err(ClientError::NeverIncluded(INCLUSION_TIMEOUT))
+    }
+
+    /// Sends `again` unchanged, or else the task under the next nonce.
+    async fn send(&self, task: &ComputeTask, again: Option<&Transaction>) -> Result<Result<Transaction, Refusal>> {
+        let mut next_nonce = self.next_nonce.lock().await;
+        let payload = Payload::ComputeTask(task.clone());
+        let sign = || Transaction::signed(self.front.key(), &self.network, *next_nonce, payload);
+        let transaction = again.cloned().unwrap_or_else(sign);
+        let answer = self.chain.submit(std::slice::from_ref(&transaction)).await?.pop();
+        let answer = answer.ok_or_else(|| ChainError::BadAnswer("no answer to a transaction".into()))?;
+        match answer {
+            Ok(_) if again.is_none() => *next_nonce = transaction.nonce.saturating_add(1),
+            Err(Refusal::InvalidNonce { expected }) => *next_nonce = expected,
+            _ => {}
+        }
+        Ok(answer.map(|_| transaction))
+    }
+
+    /// Waits for the host to see the block that holds the task.
+    pub async fn register(&self, task: &ComputeTask, upload: ObjectRef) -> Result<Status> {
+        let mut backoff = Backoff::default();
+        loop {
+            let answer = self.patiently(|| self.front.register(task.id(), upload, task.executor)).await;
+            if code(&answer) != Some(ErrorCode::TaskNotOnChain) || backoff.slept > INCLUSION_TIMEOUT {
+                return answer;
+            }
+            backoff.pause().await;
+        }
+    }
+
+    /// Upload, commit and register, as far as they are still needed.
+    pub async fn deliver(&self, task: &ComputeTask, input: &Input) -> Result<Status> {
+        use ErrorCode::{InputNotUploaded, ObjectRefMismatch, TaskAlreadyRegistered};
+        for _ in 0..MAX_UPLOADS {
+            if let Some(status) = self.known_status(task.id(), Watch::default()).await? {
+                return Ok(status);
+            }
+            let answer = async {
+                let upload = self.upload(task.id(), input).await?;
+                self.commit(task).await?;
+                self.register(task, upload).await
+            };
+            let answer = answer.await;
+            if !matches!(code(&answer), Some(InputNotUploaded | ObjectRefMismatch | TaskAlreadyRegistered)) {
+                return answer;
+            }
+        }
+        Err(ClientError::BadAnswer(format!("it lost the upload {MAX_UPLOADS} times")))
+    }
+
+    /// Follows a delivered task to its last status. A host that has forgotten it gets it again.
+    pub async fn wait(&self, task: &ComputeTask, input: &Input, mut status: Status) -> Result<Status> {
+        let mut backoff = Backoff::default();
+        while !status.is_final() {
+            let watch = Watch { wait: status.version.map(|_| MAX_WAIT_S), after: status.version };
+            status = match self.known_status(task.id(), watch).await {
+                Ok(Some(status)) => status,
+                Ok(None) => self.deliver(task, input).await?,
+                // As in Mbongo's client, no error ends a wait.
+                Err(error) => {
+                    self.warn(&error).await;
+                    status
+                }
+            };
+            if !status.is_final() && status.version == watch.after {
+                backoff.pause().await;
+            }
+        }
+        Ok(status)
+    }
+
+    /// `None` while the host still needs the task's input.
+    async fn known_status(&self, task: TaskId, watch: Watch) -> Result<Option<Status>> {
+        let answer = self.patiently(|| self.front.status(task, watch)).await;
+        if code(&answer) == Some(ErrorCode::TaskNotFound) {
+            return Ok(None);
+        }
+        Ok(Some(answer?).filter(|status| status.state != State::NotRegistered || status.is_final()))
+    }
+
+    /// Checks the result of a task that has a receipt. `status` only says which blocks to read first.
+    pub async fn verify(&self, terms: &Terms, task: TaskId, input: &Input, status: &Status) -> Result<Report> {
+        let on_chain = self.patiently(|| locate(&*self.chain, task, Hints::from(status))).await?;
+        let result = match self.patiently(|| self.front.result(task)).await {
+            // Mbongo's front loses its results when it restarts.
+            answer if code(&answer) == Some(ErrorCode::TaskNotRegistered) => Fetched::Expired,
+            answer => Fetched::from_answer(answer)?,
+        };
+        let (executor, profile) = (Some(terms.executor), terms.profile.as_ref());
+        Ok(Evidence { on_chain, result, executor, profile, input: Some(&input.text) }.assess())
+    }
+
+    async fn patiently<T, F: Future<Output = Result<T>>>(&self, call: impl Fn() -> F) -> Result<T> {
+        let mut backoff = Backoff::default();
+        loop {
+            let error = match call().await {
+                Err(error) if error.is_transient() => error,
+                answer => return answer,
+            };
+            self.warn(&error).await;
+            if let ClientError::Refused { retry_after: Some(asked), .. } = error {
+                sleep(asked.min(LONGEST_RETRY_AFTER)).await;
+            }
+            backoff.pause().await;
+        }
+    }
+
+    /// Every task of a batch meets the same outage, and one of them reports it.
+    async fn warn(&self, error: &ClientError) {
+        let mut next = self.next_warning.lock().await;
+        if *next <= Instant::now() && error.code() != Some(ErrorCode::RateLimited) {
+            *next = Instant::now() + WARNING_INTERVAL;
+            tracing::warn!("still trying: {error}");
+        }
+    }
+}
+
+fn code<T>(answer: &Result<T>) -> Option<ErrorCode> {
+    answer.as_ref().err()?.code()
+}
+
+/// Pauses that grow. Their sum leaves out the time that a peer was down, which a deadline would count.
+#[derive(Default)]
+struct Backoff {
+    slept: Duration,
+}
+
+impl Backoff {
+    async fn pause(&mut self) {
+        let pause = (self.slept / 3).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        sleep(pause).await;
+        self.slept += pause;
+    }
+}
