@@ -1,8 +1,196 @@
-//! `submit`: not built yet.
+//! `submit`: sends files to a host as tasks, and with `--wait` saves their verified results.
+
+pub(super) mod flags;
+pub(super) mod print;
+
+use std::{collections::BTreeMap, path::PathBuf, pin::pin, process::ExitCode, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use futures_util::StreamExt;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use self::{
+    flags::ClientFlags,
+    print::{Style, Summary},
+};
+use super::{Common, output};
+use crate::{
+    chain::{self, Chain, Key},
+    client::{
+        Client, ClientError, Outcome, Oversize, PREFERRED_PROFILE, Result, Terms,
+        batch::{self, Batch, Earlier, Item},
+        manifest::Folder,
+        sources::{self, Source},
+    },
+    ids::{self, Address},
+    provision::Provisioner,
+};
+
+/// Mbongo's default.
+const SINGLE_TIMEOUT_S: u64 = 900;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Text, PDF or DOCX files, folders of them, or - for standard input. One file makes a new task on
+    /// every run; several files, a folder or --out make a batch, which the same command resumes
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Wait for each result, verify it and save it
+    #[arg(long)]
+    wait: bool,
+    /// Print each result too
+    #[arg(long)]
+    show_result: bool,
+    /// Give up after this long [default: 900 for one file, never for a batch]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u64>,
+    /// The folder for the manifest and the results [default: results in the data folder]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Make new tasks for the files whose task failed or whose result expired
+    #[arg(long)]
+    redo: bool,
+    /// Print the text that would be sent, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Cut a text that is over the limit, and mark the cut, rather than refuse it
+    #[arg(long)]
+    truncate: bool,
+    /// How many tasks are under way at once
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u8).range(1..=64))]
+    window: u8,
+    /// On a development chain, create the key's account if there is none
+    #[arg(long)]
+    dev: bool,
+    #[command(flatten)]
+    flags: ClientFlags,
+}
 
-pub async fn run(_: Args, _: &super::Common) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("`submit` is not built yet")
+pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+    let single = args.files.len() == 1 && !args.files[0].is_dir();
+    let resumable = !single || args.out.is_some() || args.redo;
+    let timeout_s = args.timeout.or((!resumable).then_some(SINGLE_TIMEOUT_S));
+    let mut run = Run {
+        folder: args.out.clone().map_or_else(|| flags::default_folder(common), Folder::at),
+        style: if common.json { Style::Json } else if single { Style::Full } else { Style::Row },
+        earlier: if args.redo { Earlier::Redo } else if resumable { Earlier::Resume } else { Earlier::Ignore },
+        outcomes: BTreeMap::new(),
+        args,
+    };
+    let ended = if run.args.dry_run {
+        run.dry().await
+    } else {
+        let limit = timeout_s.map_or(Duration::MAX, Duration::from_secs);
+        let next = if resumable { "the same command goes on from here" } else { "see `mbongo-worker status`" };
+        let late = |_| ClientError::Absent(format!("timed out after {} s; {next}", limit.as_secs()));
+        tokio::time::timeout(limit, run.submit(common)).await.map_err(late).flatten()
+    };
+    flags::exit(ended.map(|status| run.outcomes.keys().map(|outcome| outcome.exit_status()).fold(status, u8::max)))
+}
+
+struct Run {
+    args: Args,
+    folder: Folder,
+    style: Style,
+    earlier: Earlier,
+    outcomes: BTreeMap<Outcome, usize>,
+}
+
+impl Run {
+    async fn dry(&mut self) -> Result<u8> {
+        let flags = &self.args.flags;
+        let front = flags.front(Key::from_seed(ids::random()))?;
+        let terms = match flags.terms(&front, &flags.chain.network()?).await {
+            Err(ClientError::Unreachable(_)) => {
+                let name = flags.profile().unwrap_or(PREFERRED_PROFILE);
+                eprintln!("No host answers, so this assumes the profile {}.", output::plain(name));
+                Terms::new(Address::default(), Provisioner::for_user(None)?.profile(name).await?)
+            }
+            terms => terms?,
+        };
+        self.read(&terms)?.iter().try_for_each(|source| print::dry_run(source, self.style))?;
+        Ok(0)
+    }
+
+    async fn submit(&mut self, common: &Common) -> Result<u8> {
+        let flags = &self.args.flags;
+        let (node, network) = (flags.chain.client()?, flags.chain.network()?);
+        let front = flags.front(flags.key_or_new(&common.data_dir)?)?;
+        let mut terms = flags.terms(&front, &network).await?;
+        let sources = self.read(&terms)?;
+        if sources.is_empty() {
+            return Ok(0);
+        }
+        let address = front.key().address();
+        if self.args.dev && node.nonce(address).await?.is_none() {
+            chain::check_network(&node, &network).await?;
+            let funded = chain::fund(&node, &network, &Key::dev_funder(), address, 0).await;
+            funded.context("cannot create the account")?;
+        }
+        let client = Client::connect(front, Arc::new(node), network).await?;
+        match &terms.profile {
+            // There `verify` finds it, wherever a result is moved to.
+            Some(profile) => flags::default_folder(common).save_profile(profile)?,
+            None if self.args.wait => terms.profile = flags::mbongo_profile().await,
+            None => {}
+        }
+        let folder = self.folder.clone();
+        let batch = Batch { client: &client, terms: &terms, folder: &folder, wait: self.args.wait };
+        let items = batch.plan(sources, self.earlier)?;
+        match &items[..] {
+            [only] => eprintln!("Task {} for {}", only.entry.task_id, terms.spec.name()),
+            all => eprintln!("{} tasks for {}, listed in {:?}", all.len(), terms.spec.name(), folder.manifest_path()),
+        }
+        self.drive(&batch, items).await
+    }
+
+    /// Reads every file, and names those that cannot be sent before any other is.
+    fn read(&mut self, terms: &Terms) -> anyhow::Result<Vec<Source>> {
+        let oversize = if self.args.truncate { Oversize::Truncate } else { Oversize::Refuse };
+        let files = sources::list(&self.args.files, self.folder.path());
+        let (bar, mut read) = (progress("reading", files.len()), Vec::new());
+        for file in bar.wrap_iter(files.into_iter()) {
+            match file.and_then(|path| sources::read(path, terms, oversize)) {
+                Ok(source) => read.push(source),
+                Err(unsent) => {
+                    *self.outcomes.entry(unsent.outcome).or_default() += 1;
+                    let message = output::plain(&format!("{}: not sent: {}", unsent.path.display(), unsent.cause));
+                    bar.suspend(|| eprintln!("{message}"));
+                    if self.style == Style::Json {
+                        Summary::of_unsent(&unsent).print(self.style)?;
+                    }
+                }
+            }
+        }
+        Ok(read)
+    }
+
+    /// Gives the highest exit status among the errors that concerned one file only.
+    async fn drive(&mut self, batch: &Batch<'_>, items: Vec<Item>) -> Result<u8> {
+        let (bar, mut status) = (progress("tasks", items.len()), 0);
+        let mut ended = pin!(batch.run(items, self.args.window.into()));
+        while let Some((item, result)) = ended.next().await {
+            match result {
+                Err(error) if self.earlier == Earlier::Ignore || batch::stops_batch(&error) => return Err(error),
+                Err(error) => status = status.max(error.exit_status()),
+                Ok(()) => {}
+            }
+            *self.outcomes.entry(item.outcome()).or_default() += 1;
+            bar.suspend(|| Summary::of_item(&item, &self.folder, self.args.show_result).print(self.style))?;
+            bar.inc(1);
+        }
+        bar.finish_and_clear();
+        if self.earlier != Earlier::Ignore {
+            self.folder.lock()?.compact()?;
+            let counts: Vec<_> = self.outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
+            eprintln!("{}", counts.join(", "));
+        }
+        Ok(status)
+    }
+}
+
+fn progress(step: &'static str, files: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}").expect("the template is valid");
+    let bar = if files > 1 { ProgressBar::new(files as u64) } else { ProgressBar::hidden() };
+    bar.with_style(style).with_message(step).with_finish(ProgressFinish::AndClear)
 }

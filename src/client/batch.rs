@@ -41,6 +41,12 @@ pub struct Item {
     pub report: Option<Report>,
 }
 
+impl Item {
+    pub fn outcome(&self) -> Outcome {
+        self.entry.outcome.unwrap_or(Outcome::Unfinished)
+    }
+}
+
 impl Batch<'_> {
     /// Gives every file a task in the manifest. Nothing is sent.
     pub fn plan(&self, sources: Vec<Source>, earlier: Earlier) -> anyhow::Result<Vec<Item>> {
@@ -76,7 +82,7 @@ impl Batch<'_> {
             input_commitment: task.input_commitment,
             truncated: source.input.truncated,
             salt: Hash(task.salt),
-            job_spec: self.terms.digest,
+            job_spec: self.terms.spec.digest(),
             submitter: task.submitter,
             executor: task.executor,
             task_height: None,
@@ -88,8 +94,11 @@ impl Batch<'_> {
 
     /// Yields each item as it ends, with the error that kept it from an outcome, if any.
     pub fn run(&self, items: Vec<Item>, window: usize) -> impl Stream<Item = (Item, Result<()>)> {
-        let advance = move |mut item| async move {
+        let advance = move |mut item: Item| async move {
             let ended = self.advance(&mut item).await;
+            if let Err(error) = &ended {
+                (item.entry.outcome, item.entry.cause) = (None, Some(error.to_string()));
+            }
             (item, ended)
         };
         stream::iter(items).map(advance).buffer_unordered(window)
@@ -151,6 +160,6 @@ fn failed(entry: &Entry) -> bool {
 
 /// The reason of the first check that found something wrong or missing.
 fn fault(report: &Report) -> Option<String> {
-    let mut checks = report.checks().into_iter().map(|(_, check)| check);
+    let mut checks = report.checks.named().into_iter().map(|(_, check)| check);
     checks.find(|check| matches!(check.status, Verdict::Failed | Verdict::NotFound)).map(|check| check.reason.clone())
 }

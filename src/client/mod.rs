@@ -16,6 +16,6 @@ mod terms;
 
 pub use error::{ClientError, Result};
 pub use front::FrontClient;
-pub use report::{Check, Evidence, Fetched, Outcome, Report, Verdict};
+pub use report::{Check, Checks, Evidence, Fetched, Outcome, Report, Verdict};
 pub use session::Client;
-pub use terms::{Input, Oversize, Terms};
+pub use terms::{Input, Oversize, PREFERRED_PROFILE, Terms};

@@ -52,6 +52,8 @@ pub enum Outcome {
     InputRefused,
     /// The file lies in a named folder, but is of no kind that is sent.
     Skipped,
+    /// An error kept the task from any of the above. It is never stored.
+    Unfinished,
 }
 
 impl Outcome {
@@ -59,7 +61,7 @@ impl Outcome {
         match self {
             Self::Verified | Self::Registered | Self::Skipped => 0,
             Self::InputRefused => 3,
-            Self::NotReady => 6,
+            Self::NotReady | Self::Unfinished => 6,
             Self::TaskFailed => 7,
             Self::ResultExpired => 8,
             Self::VerificationFailed => 10,
@@ -97,25 +99,29 @@ pub struct Evidence<'a> {
     pub input: Option<&'a str>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone)]
 pub struct Report {
     pub task_id: TaskId,
     pub task_height: u64,
     pub receipt_height: Option<u64>,
     pub outcome: Outcome,
+    pub checks: Checks,
+    /// Only bytes that the receipt commits to.
+    pub result: Option<Bytes>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Checks {
     pub task_profile: Check,
     pub receipt_integrity: Check,
     pub result_integrity: Check,
     pub schema_conformity: Check,
     pub content_screen: Check,
     pub business_accuracy: Check,
-    /// Only bytes that the receipt commits to.
-    #[serde(skip)]
-    pub result: Option<Bytes>,
 }
 
-impl Report {
-    pub fn checks(&self) -> [(&'static str, &Check); 6] {
+impl Checks {
+    pub fn named(&self) -> [(&'static str, &Check); 6] {
         [
             ("task_profile", &self.task_profile),
             ("receipt_integrity", &self.receipt_integrity),
@@ -150,12 +156,12 @@ impl Evidence<'_> {
             receipt_height: self.on_chain.receipt.as_ref().map(|(_, height)| *height),
             outcome,
             result: self.bytes().filter(|_| result_integrity.status == Verified).cloned(),
-            task_profile,
+            checks: Checks { task_profile,
             receipt_integrity,
             result_integrity,
             schema_conformity,
             content_screen,
-            business_accuracy: NotAssessed.because("none of these checks proves that the content is true"),
+            business_accuracy: NotAssessed.because("none of these checks proves that the content is true")},
         }
     }
 

@@ -26,6 +26,8 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 const WARNING_INTERVAL: Duration = Duration::from_secs(15);
 /// Each needs another restart of the host, or an expiry, between an upload and its registration.
 const MAX_UPLOADS: usize = 20;
+/// Another process may send with the same key.
+const MAX_NONCE_RACES: usize = 8;
 
 pub struct Client {
     pub front: FrontClient,
@@ -71,20 +73,23 @@ impl Client {
         Err(ClientError::NeverIncluded(INCLUSION_TIMEOUT))
     }
 
-    /// Sends `again` unchanged, or else the task under the next nonce.
+    /// Sends `again` unchanged while its nonce holds, or else the task under the nonce that the node expects.
     async fn send(&self, task: &ComputeTask, again: Option<&Transaction>) -> Result<Result<Transaction, Refusal>> {
         let mut next_nonce = self.next_nonce.lock().await;
-        let payload = Payload::ComputeTask(task.clone());
-        let sign = || Transaction::signed(self.front.key(), &self.network, *next_nonce, payload);
-        let transaction = again.cloned().unwrap_or_else(sign);
-        let answer = self.chain.submit(std::slice::from_ref(&transaction)).await?.pop();
-        let answer = answer.ok_or_else(|| ChainError::BadAnswer("no answer to a transaction".into()))?;
-        match answer {
-            Ok(_) if again.is_none() => *next_nonce = transaction.nonce.saturating_add(1),
-            Err(Refusal::InvalidNonce { expected }) => *next_nonce = expected,
-            _ => {}
+        let sign = |nonce| Transaction::signed(self.front.key(), &self.network, nonce, Payload::ComputeTask(task.clone()));
+        let mut transaction = again.cloned().unwrap_or_else(|| sign(*next_nonce));
+        for _ in 0..MAX_NONCE_RACES {
+            let answer = self.chain.submit(std::slice::from_ref(&transaction)).await?.pop();
+            match answer.ok_or_else(|| ChainError::BadAnswer("no answer to a transaction".into()))? {
+                Err(Refusal::InvalidNonce { expected }) => (*next_nonce, transaction) = (expected, sign(expected)),
+                Err(refusal) => return Ok(Err(refusal)),
+                Ok(_) => {
+                    *next_nonce = transaction.nonce.saturating_add(1).max(*next_nonce);
+                    return Ok(Ok(transaction));
+                }
+            }
         }
-        Ok(answer.map(|_| transaction))
+        Ok(Err(Refusal::InvalidNonce { expected: *next_nonce }))
     }
 
     /// Waits for the host to see the block that holds the task.

@@ -5,22 +5,20 @@ use anyhow::{Context, ensure};
 use super::{document, protocol::Offer};
 use crate::{
     chain::{ComputeTask, Network},
-    contract::{Code, Failure, InputFormat, MAX_INPUT_BYTES, execution_spec, input_commitment},
-    ids::{Address, Commitment, SpecDigest},
-    profile::Profile,
+    contract::{Code, Failure, InputFormat, JobSpec, execution_spec, input_commitment},
+    ids::{Address, Commitment},
+    profile::{self, Profile, mbongo},
 };
 
-const PREFERRED_PROFILE: &str = "cv-career:v2";
+pub const PREFERRED_PROFILE: &str = "cv-career:v2";
 const TRUNCATION_MARK: &str = "\n[truncated]\n";
 
 /// Who runs a task, and under which job spec.
 #[derive(Debug, Clone)]
 pub struct Terms {
     pub executor: Address,
-    pub name: String,
-    pub digest: SpecDigest,
+    pub spec: JobSpec,
     pub format: InputFormat,
-    pub max_input_bytes: usize,
     /// Only checking a result needs the assets, and Mbongo's front does not hand out its own.
     pub profile: Option<Profile>,
 }
@@ -52,26 +50,14 @@ impl Input {
 
 impl Terms {
     pub fn new(executor: Address, profile: Profile) -> Self {
-        Self {
-            executor,
-            name: profile.name(),
-            digest: profile.job.digest,
-            format: profile.job.input.clone(),
-            max_input_bytes: profile.job.spec.limits.max_input_bytes as usize,
-            profile: Some(profile),
-        }
+        Self { executor, spec: profile.job.spec.clone(), format: profile.job.input.clone(), profile: Some(profile) }
     }
 
     /// The only job spec that Mbongo's front serves.
     pub fn mbongo(executor: Address) -> Self {
-        Self {
-            executor,
-            name: "kaayu-cv-extract:v3".into(),
-            digest: "d767501bc595c7447ecb4b6ec3a6ee96b3bb71dbaf5571114f6c48b30142a2a0".parse().expect("64 hex digits"),
-            format: InputFormat { contract: "kaayu-cv-extract-input:v1".into(), text_key: "cv_text".into() },
-            max_input_bytes: MAX_INPUT_BYTES,
-            profile: None,
-        }
+        let spec = profile::pinned_spec(mbongo::CURRENT).expect("the catalogue holds Mbongo's job specs");
+        let format = InputFormat { contract: spec.profile.input_contract.clone(), text_key: mbongo::TEXT_KEY.into() };
+        Self { executor, spec, format, profile: None }
     }
 
     /// The terms of a front that made this offer, or none. `profile` and `executor` are the user's demands.
@@ -83,7 +69,7 @@ impl Terms {
     ) -> anyhow::Result<Self> {
         let Some(offer) = offer else {
             let terms = Self::mbongo(executor.context("the host does not name its address; pass --executor")?);
-            ensure!(profile.is_none_or(|name| name == terms.name), "this host serves only {}", terms.name);
+            ensure!(profile.is_none_or(|name| name == terms.spec.name()), "this host serves only {}", terms.spec.name());
             return Ok(terms);
         };
         ensure!(executor.is_none_or(|it| it == offer.executor), "the host is {}, not --executor", offer.executor);
@@ -104,7 +90,7 @@ impl Terms {
     /// The input for `text`. A text over the limit first loses its layout, which changes no word.
     pub fn input(&self, text: &str, oversize: Oversize) -> Result<Input, Failure> {
         let size = |text: &str| self.format.envelope(text).len();
-        let limit = self.max_input_bytes;
+        let limit = self.spec.limits.max_input_bytes as usize;
         let mut text = if size(text) > limit { document::collapse(text) } else { text.to_owned() };
         let bytes = size(&text);
         let truncated = bytes > limit;
@@ -128,7 +114,7 @@ impl Terms {
             executor: self.executor,
             salt,
             input_commitment: input.commitment(),
-            execution_spec: execution_spec::encode(self.digest),
+            execution_spec: execution_spec::encode(self.spec.digest()),
         }
     }
 }

@@ -1,0 +1,105 @@
+//! The flags that the client's commands share, and what they connect to.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, anyhow};
+use reqwest::Certificate;
+
+use crate::{
+    chain::{Key, Network},
+    cli::{Common, Exit, chain_flags::ChainFlags},
+    client::{ClientError, FrontClient, Result, Terms, manifest::Folder},
+    data_dir::DataDir,
+    files,
+    ids::Address,
+    profile::{Profile, mbongo},
+    provision::Provisioner,
+};
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Host")]
+pub struct ClientFlags {
+    /// The address of the provider's host
+    #[arg(long, env = "MBONGO_WORKER_FRONT_URL", value_name = "URL", default_value = "http://127.0.0.1:8740")]
+    pub front_url: String,
+    /// A PEM certificate to trust for the host's TLS, besides the system's
+    #[arg(long, env = "MBONGO_WORKER_FRONT_CA", value_name = "FILE")]
+    front_ca: Option<PathBuf>,
+    /// Allow http:// to another machine, on a network that encrypts by itself
+    #[arg(long, env = "MBONGO_WORKER_ALLOW_PLAIN_HTTP")]
+    allow_plain_http: bool,
+    /// The file that holds your key [default: client.key in the data folder]
+    #[arg(long, env = "MBONGO_WORKER_KEY_FILE", value_name = "FILE")]
+    key_file: Option<PathBuf>,
+    /// The account that the host must have; needed only for a host that does not name its own
+    #[arg(long, env = "MBONGO_WORKER_EXECUTOR", value_name = "ADDRESS")]
+    pub executor: Option<Address>,
+    /// The profile to ask for [default: cv-career:v2 if the host serves it, else its first]
+    // A list, since `serve` reads the same setting as one. The first counts.
+    #[arg(long = "profile", env = "MBONGO_WORKER_PROFILE", value_name = "NAME")]
+    profiles: Vec<String>,
+    #[command(flatten)]
+    pub chain: ChainFlags,
+}
+
+impl ClientFlags {
+    pub fn profile(&self) -> Option<&str> {
+        self.profiles.first().map(String::as_str)
+    }
+
+    pub fn key(&self, data_dir: &Path) -> Result<Key> {
+        let path = self.key_file.clone().unwrap_or_else(|| DataDir::at(data_dir).client_key());
+        Ok(Key::from_seed(files::read_key(&path)?))
+    }
+
+    /// Only the default key is ever made: a named file that is missing is more likely a typing error.
+    pub fn key_or_new(&self, data_dir: &Path) -> Result<Key> {
+        if self.key_file.is_none() {
+            files::read_or_create_key(&DataDir::create(data_dir)?.client_key())?;
+        }
+        self.key(data_dir)
+    }
+
+    /// Sends nothing yet.
+    pub fn front(&self, key: Key) -> Result<FrontClient> {
+        let authorities = self.front_ca.as_deref().map(certificates).transpose()?;
+        let front = FrontClient::new(&self.front_url, key, authorities.unwrap_or_default())?;
+        if front.is_exposed() && !self.allow_plain_http {
+            let remedy = "use https://, or --allow-plain-http if the network itself encrypts";
+            return Err(anyhow!("--front-url would send private text over the network unencrypted; {remedy}").into());
+        }
+        Ok(front)
+    }
+
+    /// Asks the host what it serves, and chooses.
+    pub async fn terms(&self, front: &FrontClient, network: &Network) -> Result<Terms> {
+        Ok(Terms::choose(front.offer().await?.as_ref(), network, self.profile(), self.executor)?)
+    }
+}
+
+fn certificates(path: &Path) -> anyhow::Result<Vec<Certificate>> {
+    let found = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let found = Certificate::from_pem_bundle(&found).ok().filter(|found| !found.is_empty());
+    found.with_context(|| format!("{} holds no PEM certificate", path.display()))
+}
+
+/// Where the manifest and the results are kept unless the user names a folder.
+pub fn default_folder(common: &Common) -> Folder {
+    Folder::at(common.data_dir.join("results"))
+}
+
+/// Mbongo's profile, whose assets are fetched on first use. Without them a report says what is missing.
+pub async fn mbongo_profile() -> Option<Profile> {
+    let profile = async { Provisioner::for_user(None)?.profile(mbongo::CURRENT).await };
+    profile.await.inspect_err(|error| tracing::warn!("cannot check the schema: {error:#}")).ok()
+}
+
+/// Ends a command with Mbongo's exit status for its outcome or its error.
+pub fn exit(status: Result<u8>) -> anyhow::Result<ExitCode> {
+    let with_status = |error: ClientError| Exit { status: error.exit_status(), error: anyhow!("{error}") }.into();
+    status.map(ExitCode::from).map_err(with_status)
+}

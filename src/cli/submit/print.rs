@@ -1,0 +1,148 @@
+//! What `submit` and `verify` print about a file or a task: a JSON line, a full account, or one row of a batch.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    cli::output,
+    client::{
+        Checks, Outcome, Report,
+        batch::Item,
+        manifest::Folder,
+        sources::{Source, Unsent},
+    },
+    ids::TaskId,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Json,
+    Full,
+    Row,
+}
+
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    file: Option<String>,
+    task_id: Option<TaskId>,
+    outcome: Outcome,
+    cause: Option<&'a str>,
+    failure_code: Option<&'a str>,
+    task_height: Option<u64>,
+    receipt_height: Option<u64>,
+    truncated: bool,
+    result_file: Option<String>,
+    #[serde(flatten)]
+    checks: Option<&'a Checks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Value>,
+}
+
+impl<'a> Summary<'a> {
+    fn new(file: Option<&Path>, outcome: Outcome) -> Self {
+        Self {
+            file: file.map(shown),
+            task_id: None,
+            outcome,
+            cause: None,
+            failure_code: None,
+            task_height: None,
+            receipt_height: None,
+            truncated: false,
+            result_file: None,
+            checks: None,
+            result: None,
+        }
+    }
+
+    pub fn of_unsent(unsent: &'a Unsent) -> Self {
+        Self { cause: Some(&unsent.cause), ..Self::new(Some(&unsent.path), unsent.outcome) }
+    }
+
+    pub fn of_report(report: &'a Report, show_result: bool) -> Self {
+        let result = report.result.as_ref().filter(|_| show_result);
+        Self {
+            task_id: Some(report.task_id),
+            task_height: Some(report.task_height),
+            receipt_height: report.receipt_height,
+            checks: Some(&report.checks),
+            result: result.and_then(|bytes| serde_json::from_slice(bytes).ok()),
+            ..Self::new(None, report.outcome)
+        }
+    }
+
+    pub fn of_item(item: &'a Item, folder: &Folder, show_result: bool) -> Self {
+        let entry = &item.entry;
+        let saved: Option<PathBuf> = Some(folder.result_path(entry)).filter(|path| path.exists());
+        let result = saved.as_ref().filter(|_| show_result).and_then(|path| std::fs::read(path).ok());
+        Self {
+            task_id: Some(entry.task_id),
+            cause: entry.cause.as_deref(),
+            failure_code: item.status.as_ref().filter(|it| it.attempts_exhausted).and_then(|it| it.failure_code.as_deref()),
+            task_height: entry.task_height,
+            receipt_height: entry.receipt_height,
+            truncated: entry.truncated,
+            result_file: saved.as_deref().map(shown),
+            checks: item.report.as_ref().map(|report| &report.checks),
+            result: result.and_then(|bytes| serde_json::from_slice(&bytes).ok()),
+            ..Self::new(Some(&item.source.path), item.outcome())
+        }
+    }
+
+    pub fn print(&self, style: Style) -> anyhow::Result<()> {
+        let mut lines = match style {
+            Style::Json => return output::json(self),
+            Style::Full => self.full(),
+            Style::Row => vec![self.row()],
+        };
+        lines.extend(self.result.as_ref().map(|result| format!("{result:#}")));
+        if style == Style::Full {
+            lines.push(format!("OUTCOME={}", self.outcome));
+        }
+        output::line(output::plain(&lines.join("\n")));
+        Ok(())
+    }
+
+    fn full(&self) -> Vec<String> {
+        let facts = [
+            ("file", self.file_and_mark()),
+            ("task_id", self.task_id.map(|id| id.to_string())),
+            ("task_height", self.task_height.map(|height| height.to_string())),
+            ("cause", self.cause.filter(|_| self.checks.is_none()).map(str::to_owned)),
+            ("result_file", self.result_file.clone()),
+        ];
+        let checks = self.checks.into_iter().flat_map(Checks::named);
+        let checks = checks.map(|(name, check)| (name, Some(format!("{:<13}{}", check.status, check.reason))));
+        facts.into_iter().chain(checks).filter_map(|(name, value)| Some(format!("{name:<19}{}", value?))).collect()
+    }
+
+    fn row(&self) -> String {
+        let task = self.task_id.map(|id| id.to_string());
+        let cells = [self.file_and_mark(), task, self.cause.map(str::to_owned), self.result_file.clone()];
+        format!("{:<16} {}", self.outcome, cells.into_iter().flatten().collect::<Vec<_>>().join("  "))
+    }
+
+    fn file_and_mark(&self) -> Option<String> {
+        Some(format!("{}{}", self.file.as_ref()?, if self.truncated { " (truncated)" } else { "" }))
+    }
+}
+
+/// The text goes to stdout alone, so that it can be saved or compared.
+pub fn dry_run(Source { path, input, .. }: &Source, style: Style) -> anyhow::Result<()> {
+    let (file, bytes, commitment) = (shown(path), input.bytes().len(), input.commitment());
+    if style == Style::Json {
+        return output::json(&serde_json::json!({
+            "file": file, "text": input.text, "input_bytes": bytes, "input_commitment": commitment, "truncated": input.truncated,
+        }));
+    }
+    let mark = if input.truncated { ", truncated" } else { "" };
+    eprintln!("{}: {bytes} bytes{mark}, commitment {commitment}", output::plain(&file));
+    output::line(output::plain(input.text.trim_end()));
+    Ok(())
+}
+
+fn shown(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
