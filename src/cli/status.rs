@@ -67,7 +67,8 @@ async fn list(front: &FrontClient) -> Result<Vec<Status>> {
 }
 
 fn row(status: &Status) -> [String; 6] {
-    let date = |unix_s: u64| humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(unix_s.min(LAST_DATE_S)));
+    let date =
+        |unix_s: u64| humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(unix_s.min(LAST_DATE_S)));
     [
         status.task_id.to_string(),
         status.state.to_string(),

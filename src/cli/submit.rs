@@ -72,8 +72,20 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let timeout_s = args.timeout.or((!resumable).then_some(SINGLE_TIMEOUT_S));
     let mut run = Run {
         folder: args.out.clone().map_or_else(|| flags::default_folder(common), Folder::at),
-        style: if common.json { Style::Json } else if single { Style::Full } else { Style::Row },
-        earlier: if args.redo { Earlier::Redo } else if resumable { Earlier::Resume } else { Earlier::Ignore },
+        style: if common.json {
+            Style::Json
+        } else if single {
+            Style::Full
+        } else {
+            Style::Row
+        },
+        earlier: if args.redo {
+            Earlier::Redo
+        } else if resumable {
+            Earlier::Resume
+        } else {
+            Earlier::Ignore
+        },
         outcomes: BTreeMap::new(),
         args,
     };

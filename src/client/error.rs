@@ -30,8 +30,8 @@ pub enum ClientError {
     #[error("the node refused the task: {0}")]
     NodeRefused(Refusal),
     #[error(
-        "the chain has no account {0} yet, and a key needs one to submit. Ask any account's holder to send that \
-         address a transfer, even of 0 (see `mbongo-worker account`); on a development chain, add --dev"
+        "the chain has no account {0} yet, and a key needs one to submit. Anyone who has an account can create it \
+         with `mbongo-worker account {0} --fund`; on a development chain, add --dev to `submit`"
     )]
     NoAccount(Address),
     #[error(

@@ -156,12 +156,14 @@ impl Evidence<'_> {
             receipt_height: self.on_chain.receipt.as_ref().map(|(_, height)| *height),
             outcome,
             result: self.bytes().filter(|_| result_integrity.status == Verified).cloned(),
-            checks: Checks { task_profile,
-            receipt_integrity,
-            result_integrity,
-            schema_conformity,
-            content_screen,
-            business_accuracy: NotAssessed.because("none of these checks proves that the content is true")},
+            checks: Checks {
+                task_profile,
+                receipt_integrity,
+                result_integrity,
+                schema_conformity,
+                content_screen,
+                business_accuracy: NotAssessed.because("none of these checks proves that the content is true"),
+            },
         }
     }
 

@@ -76,7 +76,8 @@ impl Client {
     /// Sends `again` unchanged while its nonce holds, or else the task under the nonce that the node expects.
     async fn send(&self, task: &ComputeTask, again: Option<&Transaction>) -> Result<Result<Transaction, Refusal>> {
         let mut next_nonce = self.next_nonce.lock().await;
-        let sign = |nonce| Transaction::signed(self.front.key(), &self.network, nonce, Payload::ComputeTask(task.clone()));
+        let sign =
+            |nonce| Transaction::signed(self.front.key(), &self.network, nonce, Payload::ComputeTask(task.clone()));
         let mut transaction = again.cloned().unwrap_or_else(|| sign(*next_nonce));
         for _ in 0..MAX_NONCE_RACES {
             let answer = self.chain.submit(std::slice::from_ref(&transaction)).await?.pop();

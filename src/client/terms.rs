@@ -56,7 +56,7 @@ impl Terms {
     /// The only job spec that Mbongo's front serves.
     pub fn mbongo(executor: Address) -> Self {
         let spec = profile::pinned_spec(mbongo::CURRENT).expect("the catalogue holds Mbongo's job specs");
-        let format = InputFormat { contract: spec.profile.input_contract.clone(), text_key: mbongo::TEXT_KEY.into() };
+        let format = InputFormat { contract: spec.profile.input_contract.clone(), text_key: "cv_text".into() };
         Self { executor, spec, format, profile: None }
     }
 
@@ -69,7 +69,11 @@ impl Terms {
     ) -> anyhow::Result<Self> {
         let Some(offer) = offer else {
             let terms = Self::mbongo(executor.context("the host does not name its address; pass --executor")?);
-            ensure!(profile.is_none_or(|name| name == terms.spec.name()), "this host serves only {}", terms.spec.name());
+            ensure!(
+                profile.is_none_or(|name| name == terms.spec.name()),
+                "this host serves only {}",
+                terms.spec.name()
+            );
             return Ok(terms);
         };
         ensure!(executor.is_none_or(|it| it == offer.executor), "the host is {}, not --executor", offer.executor);

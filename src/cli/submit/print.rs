@@ -80,7 +80,11 @@ impl<'a> Summary<'a> {
         Self {
             task_id: Some(entry.task_id),
             cause: entry.cause.as_deref(),
-            failure_code: item.status.as_ref().filter(|it| it.attempts_exhausted).and_then(|it| it.failure_code.as_deref()),
+            failure_code: item
+                .status
+                .as_ref()
+                .filter(|it| it.attempts_exhausted)
+                .and_then(|it| it.failure_code.as_deref()),
             task_height: entry.task_height,
             receipt_height: entry.receipt_height,
             truncated: entry.truncated,

@@ -7,6 +7,9 @@ use super::DocumentError;
 /// UTF-8, or what a byte-order mark names. Nothing is guessed: a wrong guess would misspell names.
 pub fn decode(bytes: &[u8]) -> Result<String, DocumentError> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if text.starts_with("{\\rtf") {
+        return Err(DocumentError::Unreadable("it is RTF; save it as DOCX, PDF or text".into()));
+    }
     if malformed || text.contains('\0') { Err(DocumentError::UnknownEncoding) } else { Ok(text.into_owned()) }
 }
 
