@@ -10,7 +10,7 @@ use hyper::{
 };
 use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
     net::{TcpListener, TcpSocket, TcpStream},
     sync::watch,
     task::JoinSet,
@@ -117,8 +117,10 @@ async fn http(
             response
         }
     });
-    http1::Builder::new().max_buf_size(BUFFER_BYTES).serve_connection(TokioIo::new(&mut stream), service).await?;
-    // Closing with a refused body unread would reset the connection, and the refusal could be lost.
+    let served =
+        http1::Builder::new().max_buf_size(BUFFER_BYTES).serve_connection(TokioIo::new(&mut stream), service).await;
+    // Closing with a refused request half read would reset the connection, and the refusal could be lost.
+    stream.shutdown().await?;
     timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await??;
-    Ok(())
+    Ok(served?)
 }

@@ -5,6 +5,7 @@ mod auth;
 mod connection;
 mod crowd;
 mod options;
+mod pending;
 mod queue;
 mod rate;
 mod register;
@@ -13,7 +14,6 @@ mod routes;
 mod status;
 mod tasks;
 mod upload;
-mod uploads;
 mod waiters;
 
 use std::{
@@ -28,7 +28,7 @@ pub use options::{Limits, Options, Tls};
 use tokio::{net::TcpListener, sync::Semaphore, time::Instant};
 use tokio_rustls::TlsAcceptor;
 
-use self::{crowd::Crowd, queue::Queue, rate::Rates, replay::Replays, uploads::Uploads, waiters::Waiters};
+use self::{crowd::Crowd, pending::Uploads, queue::Queue, rate::Rates, replay::Replays, waiters::Waiters};
 use crate::{
     actors::Context,
     client::protocol::ErrorCode,

@@ -17,7 +17,7 @@ use tokio_rustls::{
     },
 };
 
-use crate::ids::Address;
+use crate::{files, ids::Address};
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -70,7 +70,7 @@ impl Tls {
             .with_context(|| format!("cannot read the TLS certificate {chain_shown}"))?;
         ensure!(!chain.is_empty(), "{chain_shown} holds no PEM certificate");
         // The parser's own error may quote a line of the key.
-        let key = PrivateKeyDer::from_pem_slice(std::fs::read_to_string(&self.key)?.as_bytes())
+        let key = PrivateKeyDer::from_pem_slice(files::read_secret(&self.key)?.as_bytes())
             .ok()
             .with_context(|| format!("{key_shown} holds no unencrypted PEM key"))?;
         let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))

@@ -6,7 +6,7 @@ use axum::{Extension, Json, body::Bytes, extract::State, http::StatusCode};
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
-use super::{Shared, auth::Signer, locked, require, uploads::Pending};
+use super::{Shared, auth::Signer, locked, pending::Pending, require};
 use crate::{
     client::protocol::{ErrorCode, Upload, Uploaded},
     contract::{Code, canonical, input_commitment},
