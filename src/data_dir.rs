@@ -49,6 +49,10 @@ impl DataDir {
         self.0.join("vault.key")
     }
 
+    pub fn fleet_key(&self) -> PathBuf {
+        self.0.join("fleet.key")
+    }
+
     pub fn vault(&self) -> PathBuf {
         self.0.join("vault")
     }

@@ -10,8 +10,10 @@ mod devnet;
 mod doctor;
 mod drain;
 mod engine_flags;
+mod front_flags;
 mod init;
 mod journal;
+mod logging;
 mod node;
 mod output;
 mod profile;
@@ -19,6 +21,7 @@ mod pull;
 mod result;
 mod run;
 mod serve;
+mod service;
 mod settings;
 mod status;
 mod submit;
@@ -26,10 +29,9 @@ mod task;
 mod tune;
 mod verify;
 
-use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
-use clap::{Parser, Subcommand, ValueEnum};
-use tracing_subscriber::EnvFilter;
+use clap::{Parser, Subcommand};
 
 /// Runs private inference tasks that are committed on the Mbongo chain, and submits them.
 #[derive(Parser)]
@@ -56,13 +58,7 @@ struct Common {
     json: bool,
     /// The form of log lines; RUST_LOG chooses their level
     #[arg(long, global = true, env = "MBONGO_WORKER_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
-    log_format: LogFormat,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
+    log_format: logging::Format,
 }
 
 macro_rules! commands {
@@ -134,10 +130,18 @@ struct Exit {
 }
 
 pub fn main() -> ExitCode {
-    // A panic's message can quote the text that was being worked on, so only its place is logged.
-    std::panic::set_hook(Box::new(|panic| tracing::error!(at = panic.location().map(ToString::to_string), "panic")));
+    if let Some(status) = crate::client::document::serve_if_helper() {
+        return status;
+    }
     let outcome = settings::parse().and_then(|Cli { command, common }| {
-        start_logging(common.log_format, matches!(command, Command::Serve(_) | Command::Node(_) | Command::Devnet(_)));
+        match command {
+            // It keeps a copy of its log, to search.
+            Command::Demo(_) => {}
+            Command::Serve(_) | Command::Node(_) | Command::Devnet(_) => {
+                logging::start(common.log_format, logging::SERVICE, None)
+            }
+            _ => logging::start(common.log_format, logging::ONE_SHOT, None),
+        }
         let runtime = tokio::runtime::Runtime::new()?;
         let outcome = runtime.block_on(command.run(&common));
         // A model that is still being hashed must not hold up the exit.
@@ -148,16 +152,6 @@ pub fn main() -> ExitCode {
         eprintln!("error: {}", output::plain(&format!("{error:#}")));
         ExitCode::from(error.downcast_ref::<Exit>().map_or(1, |exit| exit.status))
     })
-}
-
-fn start_logging(format: LogFormat, service: bool) {
-    let default = if service { "warn,ractor=off,mbongo_worker=info" } else { "error,ractor=off,mbongo_worker=warn" };
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
-    match format {
-        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
-        LogFormat::Json => logs.json().init(),
-    }
 }
 
 /// Resolves at SIGTERM or SIGINT. Both are caught from the call on, not from the first poll.

@@ -1,8 +1,176 @@
-//! `serve`: not built yet.
+//! `serve`: the provider host, until a signal or `drain` stops it.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context as _, ensure};
+use serde_json::json;
+
+use super::{
+    Common, Exit,
+    chain_flags::ChainFlags,
+    front_flags::FrontFlags,
+    output,
+    service::{FleetFlags, WorkerFlags, notify_systemd, positive_duration},
+    stop_signal,
+};
+use crate::{
+    actors::{Context, Settings},
+    chain::{Key, NetworkError, NodeClient, check_network},
+    data_dir::DataDir,
+    devnet::{self, Devnet},
+    files, fleet,
+    host::{self, Host, Listeners, Pinning},
+    provision::PINNED_MODEL,
+};
+
+/// The model of `demo` and `serve --dev`: small enough to fetch quickly, and still sensible.
+pub const DEV_MODEL: &str = "smollm2-360m";
+const NETWORK_CHECK_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Embed a chain, fund the executor and this folder's client key, and default to a small model
+    #[arg(long)]
+    dev: bool,
+    /// The time between the blocks of the embedded chain
+    #[arg(long, value_name = "MS", default_value_t = 500, requires = "dev", value_parser = clap::value_parser!(u64).range(1..))]
+    block_time_ms: u64,
+    /// Accept job specs, an executor or a chain that differ from this folder's pin
+    #[arg(long)]
+    repin: bool,
+    /// The dashboard, metrics and health routes; loopback only
+    #[arg(long, env = "MBONGO_WORKER_ADMIN_LISTEN", value_name = "IP:PORT", default_value = "127.0.0.1:8741")]
+    admin_listen: SocketAddr,
+    /// How many failed attempts park a task
+    #[arg(long, env = "MBONGO_WORKER_MAX_ATTEMPTS", value_name = "N", default_value_t = Settings::default().max_attempts, value_parser = clap::value_parser!(u32).range(1..=100))]
+    max_attempts: u32,
+    /// How long an anchored result or a parked input is kept
+    #[arg(long, env = "MBONGO_WORKER_RETENTION", value_name = "DURATION", default_value = "7d", value_parser = positive_duration)]
+    retention: Duration,
+    /// How long the records of an ended task are kept after its last event
+    #[arg(long, env = "MBONGO_WORKER_HISTORY", value_name = "DURATION", default_value = "90d", value_parser = positive_duration)]
+    history: Duration,
+    #[command(flatten)]
+    pub worker: WorkerFlags,
+    #[command(flatten)]
+    pub chain: ChainFlags,
+    #[command(flatten)]
+    pub front: FrontFlags,
+    #[command(flatten)]
+    fleet: FleetFlags,
+}
 
-pub async fn run(_: Args, _: &super::Common) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("`serve` is not built yet")
+pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+    let mut stop = std::pin::pin!(stop_signal()?);
+    let (mut host, devnet) = tokio::select! {
+        started = start(&args, common) => started?,
+        () = &mut stop => return Ok(ExitCode::SUCCESS),
+    };
+    let serving = async {
+        host.open().await?;
+        announce(&host, &args.chain, devnet.as_ref(), common.json)?;
+        tokio::select! {
+            () = host.context.drained() => Ok(()),
+            never = notify_systemd(&host.context.health) => match never {},
+        }
+    };
+    let served: anyhow::Result<()> = tokio::select! {
+        served = serving => served,
+        () = stop => Ok(()),
+    };
+    host.stop().await;
+    served.map(|()| ExitCode::SUCCESS)
+}
+
+/// What is quick to refuse comes first, and nothing is evaluated before the pin has been checked.
+async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Devnet>)> {
+    let (front, network) = (args.front.options().map_err(wrong_setting)?, args.chain.network().map_err(wrong_setting)?);
+    if args.worker.engines == 0 && args.fleet.nats_url.is_none() {
+        return Err(wrong_setting(anyhow::anyhow!("with --engines 0 and no --nats-url, no task would ever run")));
+    }
+    let data_dir = DataDir::create(&common.data_dir)?;
+    if args.dev {
+        host::claim_for_dev(&data_dir)?;
+    }
+    let journal = data_dir.open_journal().await?;
+    let key = host::executor_key(&data_dir, &journal)?;
+    let devnet = if args.dev { Some(embed_chain(args, front.listen, &data_dir, &key).await?) } else { None };
+    let chain = devnet.as_ref().map_or_else(|| args.chain.client(), Devnet::client)?;
+    let listeners = Listeners::bind(&data_dir, front, args.admin_listen).await?;
+    check_chain(&chain, args).await?;
+    let link = args.fleet.connect(&data_dir, files::read_or_create_key).await?;
+
+    let engine = args.worker.resolve(if args.dev { DEV_MODEL } else { PINNED_MODEL }).await?;
+    let Args { max_attempts, retention, history, .. } = *args;
+    let settings = Settings { max_attempts, retention, history, ..Settings::default() };
+    let context = Context::new(journal, Arc::new(chain), network, key, engine.profiles().into(), settings)?;
+    let pinning = Pinning { repin: args.repin, optional_profile: args.worker.optional_profile().map(str::to_owned) };
+    pinning.apply(&context).await.map_err(wrong_setting)?;
+    if args.worker.engines > 0 {
+        engine.prepare().await?;
+    }
+    let more_actors = link.iter().flat_map(|link| fleet::actors(&context, link)).collect();
+    Ok((
+        Host::start(&data_dir, context, listeners, Arc::new(engine), args.worker.settings(), more_actors).await,
+        devnet,
+    ))
+}
+
+/// Status 2 tells a service manager that no restart will help.
+fn wrong_setting(error: impl Into<anyhow::Error>) -> anyhow::Error {
+    Exit { status: 2, error: error.into() }.into()
+}
+
+/// A node that is down is no reason not to start, since inference needs none.
+async fn check_chain(chain: &NodeClient, args: &Args) -> anyhow::Result<()> {
+    match tokio::time::timeout(NETWORK_CHECK_LIMIT, check_network(chain, &args.chain.network()?)).await {
+        Ok(Ok(())) => {}
+        Ok(Err(NetworkError::Node(_))) | Err(_) => {
+            tracing::warn!("the node does not answer, so its era and chain id are unchecked")
+        }
+        Ok(Err(wrong)) => return Err(wrong_setting(wrong)),
+    }
+    Ok(())
+}
+
+/// Listens where clients will look for the node, or on any port if the front does.
+async fn embed_chain(args: &Args, front: SocketAddr, data_dir: &DataDir, executor: &Key) -> anyhow::Result<Devnet> {
+    let listen = |url: &str| {
+        let port = reqwest::Url::parse(url)?.port_or_known_default().context("it has no port")?;
+        anyhow::Ok(SocketAddr::from((Ipv4Addr::LOCALHOST, if front.port() == 0 { 0 } else { port })))
+    };
+    let options = devnet::Options {
+        network: args.chain.network()?,
+        rpc_listen: listen(&args.chain.rpc_url).context("bad --rpc-url")?,
+        rest_listen: listen(&args.chain.rest_url).context("bad --rest-url")?,
+        block_time: Duration::from_millis(args.block_time_ms),
+        ..devnet::Options::default()
+    };
+    ensure!(front.ip().is_loopback(), "--dev serves loopback only, since its chain's keys are public");
+    host::dev_chain(data_dir, options, executor).await
+}
+
+fn announce(host: &Host, chain: &ChainFlags, devnet: Option<&Devnet>, json: bool) -> anyhow::Result<()> {
+    let Host { front_url, admin_url, context, .. } = host;
+    let (rpc_url, rest_url) =
+        devnet.map_or((&chain.rpc_url, &chain.rest_url), |devnet| (&devnet.rpc_url, &devnet.rest_url));
+    let (executor, jobs) =
+        (context.key.address(), context.profiles.iter().map(|profile| (profile.name(), profile.job.digest)));
+    if json {
+        let job_specs: Vec<_> = jobs.map(|(name, digest)| json!({ "name": name, "digest": digest })).collect();
+        return output::json(&json!({
+            "front_url": front_url, "admin_url": admin_url, "rpc_url": rpc_url, "rest_url": rest_url,
+            "executor": executor, "job_specs": job_specs,
+        }));
+    }
+    output::line(format_args!(
+        "front      {front_url}\ndashboard  {admin_url}\nchain      {rpc_url}\nexecutor   {executor}"
+    ));
+    jobs.for_each(|(name, digest)| output::line(format_args!("job spec   {digest} {name}")));
+    Ok(())
 }

@@ -1,10 +1,12 @@
 //! A whole provider host: the actors, the front and the admin interfaces, on one data folder.
 
+mod identity;
 mod pin;
 
 use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::Context as _;
+pub use identity::{claim_for_dev, dev_chain, executor_key};
 pub use pin::Pinning;
 use tokio::task::JoinSet;
 

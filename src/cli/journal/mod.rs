@@ -4,6 +4,8 @@ mod backup;
 mod filter;
 mod read;
 
+pub(super) use read::print_attempts;
+
 use std::{path::PathBuf, process::ExitCode};
 
 pub(super) use filter::FilterFlags;

@@ -1,0 +1,135 @@
+//! What `serve` and `node` share: their engines' flags, their fleet's flags, and systemd.
+
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+
+use anyhow::{Context, ensure};
+use sd_notify::NotifyState;
+
+use super::engine_flags::EngineFlags;
+use crate::{
+    actors::{Board, EngineSettings},
+    client::PREFERRED_PROFILE,
+    data_dir::DataDir,
+    engine::{Llama, Options, Preset},
+    files,
+    fleet::{Link, LinkOptions},
+    profile::mbongo,
+    vault::SealKey,
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Engine")]
+pub struct WorkerFlags {
+    #[command(flatten)]
+    pub engine: EngineFlags,
+    /// How many engines run side by side; a fleet's coordinator may have 0
+    #[arg(long, env = "MBONGO_WORKER_ENGINES", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(..=64))]
+    pub engines: u8,
+    /// Threads for each engine [default: the physical cores, divided among the engines]
+    #[arg(long, env = "MBONGO_WORKER_THREADS", value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Engine settings, in place of those that `tune` chose
+    #[arg(long, value_name = "NAME")]
+    preset: Option<Preset>,
+    /// How long an engine may go without a new token; prefill gets five times that
+    #[arg(long, env = "MBONGO_WORKER_STALL_TIMEOUT", value_name = "DURATION", default_value = "1m", value_parser = positive_duration)]
+    stall_timeout: Duration,
+}
+
+pub fn positive_duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = humantime::parse_duration(text)?;
+    ensure!(
+        (Duration::from_secs(1)..=Duration::from_hours(24 * 36_500)).contains(&duration),
+        "it must be from 1s to 100years"
+    );
+    Ok(duration)
+}
+
+impl WorkerFlags {
+    /// The profile that is served beside the default one whenever its pins verify.
+    pub fn optional_profile(&self) -> Option<&'static str> {
+        self.engine.profiles.is_empty().then_some(mbongo::CURRENT)
+    }
+
+    /// Fetches what is lacking. Nothing is evaluated yet.
+    pub async fn resolve(&self, default_model: &str) -> anyhow::Result<Llama> {
+        let mut setup = self.engine.resolve(default_model, &[PREFERRED_PROFILE]).await?;
+        if let Some(name) = self.optional_profile() {
+            match self.engine.provisioner()?.frozen(name, &setup).await {
+                Ok(profile) => setup.profiles.push(profile),
+                Err(reason) => tracing::warn!("{name}, which Mbongo's own client sends, is not served: {reason:#}"),
+            }
+        }
+        let share = || {
+            NonZeroUsize::new(
+                Llama::new(setup.clone(), Options::default()).threads() / usize::from(self.engines.max(1)),
+            )
+        };
+        let threads = self.threads.or_else(share).unwrap_or(NonZeroUsize::MIN);
+        Ok(Llama::new(setup, Options { threads: Some(threads), preset: self.preset, ..Options::default() }))
+    }
+
+    pub fn settings(&self) -> EngineSettings {
+        EngineSettings { engines: self.engines.into(), stall_timeout: self.stall_timeout, node: None }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Fleet")]
+pub struct FleetFlags {
+    /// The NATS servers of a fleet, separated by commas; tls:// requires TLS
+    #[arg(long, env = "MBONGO_WORKER_NATS_URL", value_name = "URL", hide_env_values = true)]
+    pub nats_url: Option<String>,
+    /// The key that seals a fleet's messages; the coordinator makes it [default: fleet.key in the data folder]
+    #[arg(long, env = "MBONGO_WORKER_FLEET_KEY_FILE", value_name = "FILE")]
+    fleet_key_file: Option<PathBuf>,
+    /// A NATS credentials file
+    #[arg(long, env = "MBONGO_WORKER_NATS_CREDS", value_name = "FILE")]
+    nats_creds: Option<PathBuf>,
+    /// The authority of the broker's certificate, as PEM [default: the system's]
+    #[arg(long, env = "MBONGO_WORKER_NATS_CA", value_name = "FILE")]
+    nats_ca: Option<PathBuf>,
+    /// A client certificate for the broker, as PEM
+    #[arg(long, env = "MBONGO_WORKER_NATS_CERT", value_name = "FILE")]
+    nats_cert: Option<PathBuf>,
+    /// That certificate's private key, as PEM
+    #[arg(long, env = "MBONGO_WORKER_NATS_KEY", value_name = "FILE")]
+    nats_key: Option<PathBuf>,
+}
+
+impl FleetFlags {
+    /// `None` without `--nats-url`. `read_key` decides whether a missing fleet key is made.
+    pub async fn connect(
+        &self,
+        data_dir: &DataDir,
+        read_key: fn(&std::path::Path) -> anyhow::Result<[u8; 32]>,
+    ) -> anyhow::Result<Option<Link>> {
+        let Some(url) = self.nats_url.clone() else { return Ok(None) };
+        ensure!(self.nats_cert.is_some() == self.nats_key.is_some(), "--nats-cert and --nats-key go together");
+        for secret in self.nats_creds.iter().chain(&self.nats_key) {
+            files::read_secret(secret)?;
+        }
+        let key_file = self.fleet_key_file.clone().unwrap_or_else(|| data_dir.fleet_key());
+        let key = read_key(&key_file).context("every node needs a copy of the coordinator's fleet.key")?;
+        let identity = self.nats_cert.clone().zip(self.nats_key.clone());
+        let options = LinkOptions { url, credentials: self.nats_creds.clone(), ca: self.nats_ca.clone(), identity };
+        Link::connect(&options, SealKey::new(key)).await.map(Some)
+    }
+}
+
+/// Tells systemd, if it is listening, that the service is ready, and from then on how it is doing.
+pub async fn notify_systemd(health: &Board) -> std::convert::Infallible {
+    let interval = sd_notify::watchdog_enabled().map_or(Duration::from_secs(10), |timeout| timeout / 4);
+    loop {
+        let status =
+            health.read(|health| health.pause_reason().map_or("working".into(), |reason| format!("paused: {reason}")));
+        if let Err(error) = sd_notify::notify(&[
+            NotifyState::Ready,
+            NotifyState::Watchdog,
+            NotifyState::Status(&status.replace('\n', " ")),
+        ]) {
+            tracing::debug!(%error, "systemd cannot be notified");
+        }
+        tokio::time::sleep(interval).await;
+    }
+}
