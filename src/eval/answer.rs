@@ -45,6 +45,14 @@ impl Default for Answer {
 }
 
 impl Answer {
+    /// A profile's answer to an input, by path or else by file name, since the folder may have moved.
+    /// A missing answer is an error: profiles are comparable only on the same inputs.
+    pub fn find<'a>(answers: &'a [Self], profile: &str, input: &Path) -> Result<&'a Self> {
+        let named = |answer: &&Self| answer.profile == profile && answer.file.file_name() == input.file_name();
+        let answer = answers.iter().filter(named).max_by_key(|answer| answer.file == input);
+        answer.with_context(|| format!("{profile} has no answer to {}", input.display()))
+    }
+
     /// Reads saved answers. One that names no profile takes the name of the file that holds it.
     pub fn load_all(path: &Path) -> Result<Vec<Self>> {
         let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;

@@ -1,7 +1,8 @@
-//! Judging a profile: [`score`] measures its answers against labelled inputs.
+//! Judging a profile: [`check`] lints it, and [`score()`] measures its answers against labelled inputs.
 //! What is compared comes from the labelled folder, so nothing here knows what the inputs are.
 
 mod answer;
+pub mod check;
 mod labelled;
 mod score;
 mod text;
