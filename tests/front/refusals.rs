@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     site::Site,
+    support::eventually,
     wire::{Client, Job},
 };
 
@@ -223,7 +224,7 @@ async fn a_failing_disk_acknowledges_nothing_and_the_same_registration_succeeds_
     assert_eq!(client.status(job.id).await.is("200")["state"], "not_registered");
 
     std::fs::rename(&aside, &vault).unwrap();
-    site.context().journal.changes().wait_for(Option::is_none).await.unwrap();
+    eventually("the disk", async || site.journal().fault().is_none().then_some(())).await;
     client.register(job.id, &body).await.is("200");
 }
 
