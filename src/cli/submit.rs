@@ -23,7 +23,6 @@ use crate::{
         sources::{self, Source},
     },
     ids::{self, Address},
-    provision::Provisioner,
 };
 
 /// Mbongo's default.
@@ -116,7 +115,7 @@ impl Run {
             Err(ClientError::Unreachable(_)) => {
                 let name = flags.profile().unwrap_or(PREFERRED_PROFILE);
                 eprintln!("No host answers, so this assumes the profile {}.", output::plain(name));
-                Terms::new(Address::default(), Provisioner::for_user(None)?.profile(name).await?)
+                Terms::new(Address::default(), flags.known_profile(name).await?)
             }
             terms => terms?,
         };
@@ -143,7 +142,7 @@ impl Run {
         match &terms.profile {
             // There `verify` finds it, wherever a result is moved to.
             Some(profile) => flags::default_folder(common).save_profile(profile)?,
-            None if self.args.wait => terms.profile = flags::mbongo_profile().await,
+            None if self.args.wait => terms.profile = self.args.flags.mbongo_profile().await,
             None => {}
         }
         let folder = self.folder.clone();

@@ -68,7 +68,7 @@ async fn verify(args: Args, common: &Common) -> Result<u8> {
     let hints = hints(*id, origin.front(), &folders).await?;
     let on_chain = locate(&node, *id, Hints { from_height: args.from_height, ..hints }).await?;
     let profile = match execution_spec::decode(&on_chain.task.execution_spec) {
-        Ok(digest) => profile(digest, origin.front(), &folders).await?,
+        Ok(digest) => profile(digest, flags, origin.front(), &folders).await?,
         Err(_) => None,
     };
     if input.as_ref().zip(profile.as_ref()).is_some_and(|(text, profile)| !commits_to(&on_chain.task, profile, text)) {
@@ -113,7 +113,12 @@ async fn hints(id: TaskId, front: Option<&FrontClient>, folders: &[Folder]) -> R
     Ok(Hints { task_height, receipt_height, from_height: None })
 }
 
-async fn profile(digest: SpecDigest, front: Option<&FrontClient>, folders: &[Folder]) -> Result<Option<Profile>> {
+async fn profile(
+    digest: SpecDigest,
+    flags: &ClientFlags,
+    front: Option<&FrontClient>,
+    folders: &[Folder],
+) -> Result<Option<Profile>> {
     if let Some(saved) = folders.iter().find_map(|folder| folder.profile(digest)) {
         return Ok(Some(saved));
     }
@@ -122,7 +127,7 @@ async fn profile(digest: SpecDigest, front: Option<&FrontClient>, folders: &[Fol
         return Ok(Some(served.check().map_err(|failure| anyhow!("the host's profile is unusable: {failure}"))?));
     }
     let is_mbongos = digest == Terms::mbongo(Address::default()).spec.digest();
-    Ok(if is_mbongos { flags::mbongo_profile().await } else { None })
+    Ok(if is_mbongos { flags.mbongo_profile().await } else { None })
 }
 
 fn commits_to(task: &ComputeTask, profile: &Profile, text: &str) -> bool {

@@ -42,6 +42,9 @@ pub struct ClientFlags {
     // A list, since `serve` reads the same setting as one. The first counts.
     #[arg(long = "profile", env = "MBONGO_WORKER_PROFILE", value_name = "NAME")]
     profiles: Vec<String>,
+    /// A server that stands in for GitHub, where the schema of Mbongo's profile comes from
+    #[arg(long, env = "MBONGO_WORKER_GITHUB_MIRROR", value_name = "URL")]
+    github_mirror: Option<String>,
     #[command(flatten)]
     pub chain: ChainFlags,
 }
@@ -79,6 +82,17 @@ impl ClientFlags {
     pub async fn terms(&self, front: &FrontClient, network: &Network) -> Result<Terms> {
         Ok(Terms::choose(front.offer().await?.as_ref(), network, self.profile(), self.executor)?)
     }
+
+    /// A profile of the catalogue, under its pinned job spec. Mbongo's assets are fetched on first use.
+    pub async fn known_profile(&self, name: &str) -> anyhow::Result<Profile> {
+        Provisioner::for_user(self.github_mirror.as_deref())?.profile(name).await
+    }
+
+    /// Without it a result is still fetched and checked against its receipt, and the report says what is missing.
+    pub async fn mbongo_profile(&self) -> Option<Profile> {
+        let profile = self.known_profile(mbongo::CURRENT).await;
+        profile.inspect_err(|error| tracing::warn!("cannot check the schema: {error:#}")).ok()
+    }
 }
 
 fn certificates(path: &Path) -> anyhow::Result<Vec<Certificate>> {
@@ -90,12 +104,6 @@ fn certificates(path: &Path) -> anyhow::Result<Vec<Certificate>> {
 /// Where the manifest and the results are kept unless the user names a folder.
 pub fn default_folder(common: &Common) -> Folder {
     Folder::at(common.data_dir.join("results"))
-}
-
-/// Mbongo's profile, whose assets are fetched on first use. Without them a report says what is missing.
-pub async fn mbongo_profile() -> Option<Profile> {
-    let profile = async { Provisioner::for_user(None)?.profile(mbongo::CURRENT).await };
-    profile.await.inspect_err(|error| tracing::warn!("cannot check the schema: {error:#}")).ok()
 }
 
 /// Ends a command with Mbongo's exit status for its outcome or its error.

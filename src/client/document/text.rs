@@ -16,7 +16,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, DocumentError> {
 /// Composed characters, LF after every line, no space at a line's end, no blank line at either end.
 /// A text that is already so stays as it is, and so has the commitment that Mbongo's client gives it.
 pub fn tidy(text: &str) -> String {
-    let text: String = text.replace("\r\n", "\n").nfc().filter(|c| *c != '\u{feff}').collect();
+    let text: String = text.replace('\u{feff}', "").replace("\r\n", "\n").nfc().collect();
     let mut tidied = String::with_capacity(text.len());
     // A page break beside a line break adds nothing; inside a line it is one.
     let lines = text.split(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']);

@@ -1,0 +1,175 @@
+//! The readers, on files that LibreOffice Writer and Chromium made and on files built to break them.
+
+use std::io::{Cursor, Write};
+
+use flate2::{Compression, write::ZlibEncoder};
+use mbongo_worker::{
+    client::{Oversize, Terms, document},
+    ids::Address,
+};
+use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+use zip::{ZipWriter, write::SimpleFileOptions};
+
+use crate::user::{Ran, User};
+
+const COLUMNS_PDF: &[u8] = include_bytes!("fixtures/columns-writer.pdf");
+const COLUMNS_DOCX: &[u8] = include_bytes!("fixtures/columns-writer.docx");
+const COLUMNS: &str = "Sample Candidate, office manager SKILLS Workflow design Staff training Financial reporting \
+    LANGUAGES French, fluent EXPERIENCE Office manager, Griffin Freight, 2019-2024 Ran the affiliate office of fifteen \
+    staff and made the filing of certificates twice as efficient as before, in the first year. Clerk, Waffle Mills, \
+    2015-2019 EDUCATION Diploma in finance, 2015";
+const RIGHT_TO_LEFT: &str = "السيرة الذاتية\nمهندس اتصالات في شركة Acme منذ 2019\n\
+    الخبرة: إدارة المشاريع (خمس سنوات)\nמהנדסת תוכנה בחברת Acme משנת 2020\n";
+
+async fn dry_run(bytes: &[u8]) -> Ran {
+    let user = User::offline();
+    user.write("the-file", bytes);
+    user.run("submit --dry-run the-file").await
+}
+
+fn docx(parts: &[(&str, &str)]) -> Vec<u8> {
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, xml) in parts {
+        archive.start_file(*name, SimpleFileOptions::default()).unwrap();
+        archive.write_all(xml.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+/// One page with this content stream, which is packed so many times.
+fn pdf(packings: usize, stream: &[u8]) -> Vec<u8> {
+    let head = format!(
+        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj\n\
+         3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents 4 0 R\
+         /Resources<</Font<</F <</Type/Font/Subtype/Type1/BaseFont/Helvetica>> >> >> >> endobj\n\
+         4 0 obj <</Length {}/Filter[{}]>> stream\n",
+        stream.len(),
+        "/FlateDecode".repeat(packings),
+    );
+    [head.as_bytes(), stream, b"\nendstream endobj\ntrailer <</Root 1 0 R>>\n%%EOF\n"].concat()
+}
+
+#[tokio::test]
+async fn two_columns_are_read_one_after_the_other_with_ligatures_spelled_out() {
+    for file in [COLUMNS_PDF, include_bytes!("fixtures/columns-chromium.pdf"), COLUMNS_DOCX] {
+        assert_eq!(dry_run(file).await.exits(0).stdout.trim_end().replace('\n', " "), COLUMNS);
+    }
+}
+
+#[tokio::test]
+async fn right_to_left_text_comes_out_in_reading_order() {
+    for file in [&include_bytes!("fixtures/rtl-writer.pdf")[..], include_bytes!("fixtures/rtl-chromium.pdf")] {
+        assert_eq!(dry_run(file).await.exits(0).stdout, RIGHT_TO_LEFT);
+    }
+}
+
+#[tokio::test]
+async fn gaps_become_spaces_and_overprinted_or_turned_text_is_read_once() {
+    let page = b"BT /F 10 Tf 50 700 Td [(Ke)30(rned)-250(words)] TJ 0.3 0 Td [(Ke)30(rned)] TJ \
+                 0 1 -1 0 20 300 Tm (Up the side) Tj ET";
+    assert_eq!(dry_run(&pdf(0, page)).await.exits(0).stdout, "Kerned words\nUp the side\n");
+}
+
+#[tokio::test]
+async fn a_file_without_usable_text_is_named_with_the_cause() {
+    let scan = pdf(0, b"q 595 0 0 842 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q");
+    let no_mark: Vec<_> = "A note".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, cause) in [
+        (&scan[..], "OCR"),
+        (b"%PDF-1.7\nand no more", "damaged PDF"),
+        (&COLUMNS_DOCX[..2_000], "damaged Word file"),
+        (&docx(&[("content.xml", "<p/>")]), "no Word file"),
+        (&docx(&[("word/document.xml", &" ".repeat(33 << 20))]), "more than 32 MiB"),
+        (&vec![b'a'; 33 << 20], "more than 32 MiB"),
+        (b"Caf\xe9", "known encoding"),
+        (&no_mark, "known encoding"),
+        (b"{\\rtf1 A note}", "RTF"),
+        (b" \n", "empty"),
+        (b"A \x07 note", "control character"),
+    ] {
+        dry_run(bytes).await.exits(3).says("the-file").says(cause);
+    }
+}
+
+#[tokio::test]
+async fn a_pdf_that_unpacks_to_gigabytes_costs_only_itself() {
+    // After a full flush a packed block stands on its own, so it can be repeated without packing it again.
+    let mut packer = flate2::Compress::new(Compression::best(), false);
+    let mut block = Vec::with_capacity(1 << 16);
+    packer.compress_vec(&[b' '; 1 << 20], &mut block, flate2::FlushCompress::Full).unwrap();
+    let mut outer = ZlibEncoder::new(Vec::new(), Compression::fast());
+    outer.write_all(&[&[0x78, 0x9c][..], &block.repeat(4_096), &[3, 0]].concat()).unwrap();
+    let user = User::offline();
+    user.write("bomb.pdf", pdf(2, &outer.finish().unwrap()));
+    user.write("good.pdf", COLUMNS_PDF);
+    user.run("submit --dry-run bomb.pdf good.pdf").await.exits(3).says("bomb.pdf: not sent").says("Waffle Mills");
+}
+
+#[test]
+fn a_word_file_gives_its_header_and_what_a_reader_sees_of_its_body() {
+    let body = "<w:body><w:p><w:r><w:t>R&amp;D</w:t><w:tab/><w:t>lead, caf&#233;</w:t></w:r>\
+        <w:del><w:r><w:delText>struck</w:delText></w:r></w:del><w:r><w:instrText>PAGE</w:instrText></w:r></w:p>\
+        <w:p><mc:Choice><w:p><w:t>Boxed</w:t></w:p></mc:Choice><mc:Fallback><w:t>Boxed</w:t></mc:Fallback></w:p></w:body>";
+    let header = "<w:hdr><w:p><w:t>Top</w:t></w:p></w:hdr>";
+    let file = docx(&[("word/document.xml", body), ("word/header1.xml", header), ("word/header2.xml", header)]);
+    assert_eq!(document::extract(&file).unwrap(), "Top\nR&D lead, café\nBoxed\n");
+}
+
+#[test]
+fn layout_is_given_up_before_a_text_is_refused() {
+    let input = Terms::mbongo(Address::default()).input(&"a     b\n\n\n".repeat(1_000), Oversize::Refuse).unwrap();
+    assert_eq!((input.text, input.truncated), ("a b\n".repeat(1_000), false));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn however_a_text_is_saved_it_reads_the_same(lines in vec("([a-zé中😀][a-z \t\"]{0,20}[a-z])?", 0..8), at in 0..9usize) {
+        let clean = format!("First\n{}Last\n", lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+        let marked = format!("\u{feff}{clean}");
+        let (before, after) = clean.split_at(clean.match_indices('\n').nth(at.min(lines.len())).unwrap().0 + 1);
+        for saved in [
+            clean.clone().into_bytes(),
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.replace('\n', "\r\n").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            marked.into_bytes(),
+            clean.replace('\n', "\r").into_bytes(),
+            clean.replace('é', "e\u{301}").trim_end().into(),
+            format!("{before}\x0c{after}\x0c").into_bytes(),
+        ] {
+            prop_assert_eq!(&document::extract(&saved).unwrap(), &clean);
+        }
+    }
+
+    #[test]
+    fn reading_a_text_again_changes_nothing(text in "[a-c \t\r\n\x0b\x0c\u{feff}\u{301}\u{2028}]{0,40}") {
+        let once = document::extract(text.as_bytes()).unwrap();
+        prop_assert_eq!(document::extract(once.as_bytes()).unwrap(), once);
+    }
+
+    #[test]
+    fn a_truncated_text_fills_the_limit_and_says_so(word in "[a-zé中😀\"\\\\]{1,9}", limit in 120..400u64) {
+        let mut terms = Terms::mbongo(Address::default());
+        terms.spec.limits.max_input_bytes = limit;
+        let text = format!("{word}\n").repeat(100);
+        let input = terms.input(&text, Oversize::Truncate).unwrap();
+        prop_assert!(terms.input(&text, Oversize::Refuse).is_err() && input.truncated);
+        prop_assert!(text.starts_with(input.text.strip_suffix("\n[truncated]\n").unwrap()));
+        prop_assert!((limit - 10..=limit).contains(&(input.bytes().len() as u64)));
+    }
+
+    #[test]
+    fn a_mangled_word_file_gives_clean_text_or_an_error(
+        tags in vec("</?w:(p|t|br|moveFrom)/?>|&(amp|#0|#x41|nope)?;|[<a ]", 0..20),
+        flips in vec((4..COLUMNS_DOCX.len(), any::<u8>()), 1..8),
+    ) {
+        let mut flipped = COLUMNS_DOCX.to_vec();
+        flips.into_iter().for_each(|(at, byte)| flipped[at] = byte);
+        for file in [flipped, docx(&[("word/document.xml", &tags.concat())])] {
+            if let Ok(text) = document::extract(&file) {
+                prop_assert!(!text.is_empty() && document::collapse(&text) == text);
+            }
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The client as its users run it: against our host, against a model of Mbongo's front, and on real files.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod batches;
+mod documents;
+mod long_chain;
+mod mbongo;
+mod mbongo_front;
+mod one_task;
+mod user;
+mod vector;
+
+fn upstream(path: &str) -> std::path::PathBuf {
+    std::path::Path::new(&std::env::var_os("MBONGO_UPSTREAM").unwrap_or("../shared/upstream".into())).join(path)
+}
