@@ -146,8 +146,9 @@ impl Run {
             None => {}
         }
         let folder = self.folder.clone();
-        let batch = Batch { client: &client, terms: &terms, folder: &folder, wait: self.args.wait };
-        let items = batch.plan(sources, self.earlier)?;
+        let batch =
+            Batch { client: &client, terms: &terms, folder: &folder, earlier: self.earlier, wait: self.args.wait };
+        let items = batch.plan(sources)?;
         match &items[..] {
             [only] => eprintln!("Task {} for {}", only.entry.task_id, terms.spec.name()),
             all => eprintln!("{} tasks for {}, listed in {:?}", all.len(), terms.spec.name(), folder.manifest_path()),

@@ -28,6 +28,7 @@ pub struct Batch<'a> {
     pub client: &'a Client,
     pub terms: &'a Terms,
     pub folder: &'a Folder,
+    pub earlier: Earlier,
     /// Whether to go on after registration, to a verified and saved result.
     pub wait: bool,
 }
@@ -39,6 +40,7 @@ pub struct Item {
     /// The host's last word and the verdicts, if this run had to get them.
     pub status: Option<Status>,
     pub report: Option<Report>,
+    may_redo: bool,
 }
 
 impl Item {
@@ -49,12 +51,12 @@ impl Item {
 
 impl Batch<'_> {
     /// Gives every file a task in the manifest. Nothing is sent.
-    pub fn plan(&self, sources: Vec<Source>, earlier: Earlier) -> anyhow::Result<Vec<Item>> {
+    pub fn plan(&self, sources: Vec<Source>) -> anyhow::Result<Vec<Item>> {
         let manifest = self.folder.lock()?;
         if let Some(profile) = &self.terms.profile {
             self.folder.save_profile(profile)?;
         }
-        let entries = if earlier == Earlier::Ignore { Default::default() } else { self.folder.entries()? };
+        let entries = if self.earlier == Earlier::Ignore { Default::default() } else { self.folder.entries()? };
         let work = |entry: &Entry| {
             (entry.path.clone(), entry.input_commitment, entry.job_spec, entry.submitter, entry.executor)
         };
@@ -62,11 +64,12 @@ impl Batch<'_> {
         let (mut items, mut new) = (Vec::new(), Vec::new());
         for source in sources {
             let fresh = self.new_entry(&source);
-            let kept = latest.remove(&work(&fresh)).filter(|entry| earlier != Earlier::Redo || !failed(entry));
+            let kept = latest.remove(&work(&fresh));
+            let may_redo = kept.is_some() && self.earlier == Earlier::Redo;
             if kept.is_none() {
                 new.push(fresh.clone());
             }
-            items.push(Item { source, entry: kept.unwrap_or(fresh), status: None, report: None });
+            items.push(Item { source, entry: kept.unwrap_or(fresh), status: None, report: None, may_redo });
         }
         manifest.append(&new)?;
         Ok(items)
@@ -104,7 +107,18 @@ impl Batch<'_> {
         stream::iter(items).map(advance).buffer_unordered(window)
     }
 
+    /// The host is asked before a task is redone: it may have failed unseen, or been retried since it failed.
     async fn advance(&self, item: &mut Item) -> Result<()> {
+        self.follow(item).await?;
+        if item.may_redo && failed(&item.entry) {
+            (item.entry, item.report) = (self.new_entry(&item.source), None);
+            self.folder.lock()?.append(std::slice::from_ref(&item.entry))?;
+            self.follow(item).await?;
+        }
+        Ok(())
+    }
+
+    async fn follow(&self, item: &mut Item) -> Result<()> {
         let Item { source: Source { input, .. }, entry, .. } = item;
         let saved = self.folder.result_path(entry).exists();
         if saved && matches!(entry.outcome, Some(Outcome::Verified | Outcome::ContentFlagged)) {
@@ -115,7 +129,7 @@ impl Batch<'_> {
         if entry.outcome.is_none() {
             self.record(entry, &status, Outcome::Registered, None)?;
         }
-        if self.wait {
+        if self.wait || status.attempts_exhausted {
             status = self.client.wait(&task, input, status).await?;
             if status.attempts_exhausted && status.state != State::Completed {
                 self.record(entry, &status, Outcome::TaskFailed, Some(status.failure()))?;

@@ -134,7 +134,7 @@ impl MbongoFront {
             let transaction = Transaction::signed(&self.executor, &Network::V04, nonce, payload);
             match self.chain.submit(&[transaction]).await.unwrap().remove(0) {
                 Err(chain::Refusal::InvalidNonce { expected }) => nonce = expected,
-                sent => return drop(sent.unwrap()),
+                sent => return assert!(sent.is_ok(), "{sent:?}"),
             }
         }
     }

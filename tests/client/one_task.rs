@@ -6,6 +6,8 @@ use async_trait::async_trait;
 use mbongo_worker::{
     chain::{Block, Chain, ChainError, Genesis, Key, Network, Refusal, Transaction},
     client::{Client, ClientError, FrontClient, Oversize, Terms},
+    files,
+    front::Tls,
     ids::{Address, Hash},
 };
 
@@ -97,6 +99,20 @@ async fn each_set_up_fault_is_named_with_its_remedy_before_anything_goes_on_chai
     user.front_url = NOWHERE.into();
     user.run(SUBMIT).await.exits(4).says("--front-url");
     assert_eq!(tasks_on(&*host.chain).await, []);
+}
+
+#[tokio::test]
+async fn a_host_with_its_own_certificate_is_reached_only_once_that_is_trusted() {
+    let (issued, provider) = (rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap(), User::offline());
+    provider.write("host.pem", issued.cert.pem());
+    let tls = Tls { certificate_chain: provider.path("host.pem"), key: provider.path("host.key") };
+    files::write_atomic(&tls.key, issued.signing_key.serialize_pem().as_bytes()).unwrap();
+    let mut config = Config::default();
+    config.front.tls = Some(tls);
+    let (_host, user) = world(config).await;
+    user.run(SUBMIT).await.exits(4).says("certificate");
+    user.write("host.pem", issued.cert.pem());
+    user.run(&format!("{SUBMIT} --front-ca host.pem")).await.exits(0);
 }
 
 #[test]
