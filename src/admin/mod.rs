@@ -6,6 +6,7 @@ mod client;
 mod restore;
 mod socket;
 pub mod view;
+pub mod web;
 mod wire;
 
 pub use api::{Action, Outcome, Request, Selection};

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 
 use crate::{
     actors::{Child, Context, EngineSettings, Tree},
-    admin::Socket,
+    admin::{Socket, web::Web},
     data_dir::DataDir,
     engine::Engine,
     front::{self, Front},
@@ -22,14 +22,14 @@ use crate::{
 /// The host's listeners. They are bound first, so that a port in use shows before any slow step.
 pub struct Listeners {
     front: Front,
-    web: SocketAddr,
+    web: Web,
     socket: Socket,
 }
 
 impl Listeners {
     /// The caller holds the folder's journal, which is what makes a socket found there a stale one.
     pub async fn bind(data_dir: &DataDir, front: front::Options, admin: SocketAddr) -> anyhow::Result<Self> {
-        let (front, web) = (Front::bind(front).await?, admin);
+        let (front, web) = (Front::bind(front).await?, Web::bind(admin).await?);
         Ok(Self { front, web, socket: Socket::bind(data_dir)? })
     }
 }
@@ -59,8 +59,10 @@ impl Host {
     ) -> Self {
         context.health.note(HostEvent::Started { version: env!("CARGO_PKG_VERSION").into() }).await;
         let has_engines = engines.engines > 0;
+        let (front_url, admin_url, mut servers) = (front.url(), web.url(), JoinSet::new());
+        // Before the actors, so that the metrics count their first records.
+        servers.spawn(web.serve(context.clone()));
         let tree = context.start(engine, engines, more_actors);
-        let (front_url, admin_url, mut servers) = (front.url(), format!("http://{web}"), JoinSet::new());
         servers.spawn(socket.serve(context.clone()));
         Self {
             context,

@@ -1,0 +1,68 @@
+//! Whether a task submitted now would be run and anchored. `/readyz`, the `ready` metric and the
+//! dashboard's banner all say what this says.
+
+use std::sync::Arc;
+
+use axum::{extract::State, http::StatusCode};
+
+use super::Site;
+use crate::actors::Health;
+
+/// Why the host is not ready, the gravest reason first. Empty when it is.
+pub(super) fn obstacles(health: &Health) -> Vec<String> {
+    let when = |holds: bool, reason: &str| holds.then(|| reason.to_owned());
+    let about = |subject: &str, problem: Option<&String>| problem.map(|problem| format!("{subject}: {problem}"));
+    let chain = &health.chain;
+    let has_own_engine = health.engines.values().any(|engine| engine.tag.node.is_none());
+    let others = [
+        when(health.stopping, "the host is stopping"),
+        when(health.draining, "the host is draining, so registration is closed"),
+        when(health.engines.is_empty(), "no engine is ready"),
+        about("no work reaches the fleet", health.fleet_problem.as_ref().filter(|_| !has_own_engine)),
+        about("the chain cannot be read", chain.error.as_ref()),
+        when(chain.error.is_none() && chain.tip.is_none(), "the chain has not answered yet"),
+        about("receipts are waiting", chain.receipts_problem.as_ref()),
+    ];
+    let pauses = health.pauses.values().map(|reason| format!("the queue is paused: {reason}"));
+    pauses.chain(others.into_iter().flatten()).collect()
+}
+
+pub(super) async fn answer(State(site): State<Arc<Site>>) -> (StatusCode, String) {
+    match site.context.health.read(obstacles).as_slice() {
+        [] => (StatusCode::OK, "ready\n".into()),
+        obstacles => (StatusCode::SERVICE_UNAVAILABLE, obstacles.join("\n") + "\n"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        actors::{EngineHealth, Pause},
+        ids::Generation,
+        journal::EngineTag,
+    };
+
+    fn with_engine_on(node: Option<&str>) -> Health {
+        let mut health = Health::default();
+        let tag = EngineTag { node: node.map(Into::into), generation: Generation(1), preset: "plain".into() };
+        health.engines.insert("server-1".into(), EngineHealth { tag, pid: 1, memory_bytes: None });
+        health.chain.tip = Some(1);
+        health
+    }
+
+    #[test]
+    fn a_pause_is_named_before_what_follows_from_it() {
+        let mut health = with_engine_on(None);
+        health.engines.clear();
+        health.pause(Pause::Drift, Some("the model changed".into()));
+        assert_eq!(obstacles(&health), ["the queue is paused: the model changed", "no engine is ready"]);
+    }
+
+    #[test]
+    fn a_lost_broker_stops_only_a_host_without_an_engine_of_its_own() {
+        let cut_off = |node| obstacles(&Health { fleet_problem: Some("no broker".into()), ..with_engine_on(node) });
+        assert_eq!(cut_off(Some("rack-1")), ["no work reaches the fleet: no broker"]);
+        assert!(cut_off(None).is_empty());
+    }
+}
