@@ -14,6 +14,8 @@ pub mod schema;
 mod seam;
 mod server;
 mod session;
+#[cfg(test)]
+mod testing;
 pub mod tune;
 
 pub use llama::{Llama, MAX_CONTEXT_TOKENS, Options, context_tokens};

@@ -4,6 +4,8 @@
 mod dates;
 mod outline;
 mod quotes;
+#[cfg(test)]
+mod tests;
 
 pub use dates::Period;
 pub use outline::{Entry, Outline, Section};

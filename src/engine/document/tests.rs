@@ -1,0 +1,169 @@
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::engine::{
+    schema::{Policy, Schema},
+    testing::{career, seeded},
+};
+
+static SCHEMA: LazyLock<Schema> = LazyLock::new(career);
+
+fn policy() -> &'static Policy {
+    SCHEMA.policy.as_ref().unwrap()
+}
+
+fn periods(line: &str) -> String {
+    let show =
+        |period: Period| format!("{}..{}", period.start, period.end.map(|end| end.to_string()).unwrap_or_default());
+    dates::periods(line, 0..line.len(), &policy().calendar).into_iter().map(show).collect::<Vec<_>>().join(" ")
+}
+
+/// The lines that name each entry, without its date.
+fn heads(text: &str) -> Vec<String> {
+    let outline = Outline::new(text, &SCHEMA.properties, policy());
+    let head = |entry: &Entry| {
+        let (first, last) = (&outline.units[entry.head.start], &outline.units[entry.head.end - 1]);
+        let words = [&text[first.content.start..entry.period.span.start], &text[entry.period.span.end..last.span.end]];
+        words
+            .join(" ")
+            .split(|c: char| !c.is_alphabetic())
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    outline.entries.iter().map(head).collect()
+}
+
+fn quotes<'t>(quoter: &Quoter, text: &'t str, max_chars: usize) -> Vec<&'t str> {
+    quoter.quotes(0..text.len(), &[], max_chars).into_iter().map(|quote| &text[quote.span]).collect()
+}
+
+#[test]
+fn periods_are_found_however_they_are_written() {
+    for (line, expected) in [
+        ("(2021-03 to present)", "2021-03..present"),
+        ("2017-09 – 2021-02", "2017-09..2021-02"),
+        ("2019-2021", "2019..2021"),
+        ("2019/2021", "2019..2021"),
+        ("2019–21", "2019..2021"),
+        ("2011/12", "2011..2012"),
+        ("2021-03", "2021-03.."),
+        ("2008-09 to 2011-12", "2008-09..2011-12"),
+        ("2019.03-2021.06", "2019-03..2021-06"),
+        ("2019-03-15 - 2021-06-30", "2019-03..2021-06"),
+        ("03/2019-06/2021", "2019-03..2021-06"),
+        ("2018-03/2020", "2018..2020-03"),
+        ("15.03.2019 – 30.06.2021", "2019-03..2021-06"),
+        ("03/15/2019 - 06/30/2021", "2019-03..2021-06"),
+        ("03/19 - 06/21", "2019-03..2021-06"),
+        ("Sept. 2016 - Dec 2019 · 3 yrs", "2016-09..2019-12"),
+        ("Mar '19 – Jun '21", "2019-03..2021-06"),
+        ("March 3, 2019 to June 1st, 2021", "2019-03..2021-06"),
+        ("June – August 2016", "2016-06..2016-08"),
+        ("Summer 2016 - Spring 2018", "2016..2018"),
+        ("2020 –", "2020..present"),
+        ("2020 -\n", "2020..present"),
+        ("2020-Present", "2020..present"),
+        ("2020 - to date", "2020..present"),
+        ("2022   Current   Volta", "2022..present"),
+        ("| 2019 | 2021 | Clerk |", "2019..2021"),
+        ("I joined in March 2012 and stayed until 2016.", "2012-03..2016"),
+        ("between 2015 and 2018", "2015..2018"),
+        ("De juillet 2022 à ce jour", "2022-07..present"),
+        ("de 2019 jusqu'à aujourd'hui", "2019..present"),
+        ("du 1er mars 2019 au 30 juin 2021", "2019-03..2021-06"),
+        ("depuis février 2021", "2021-02..present"),
+        ("seit 04/2020", "2020-04..present"),
+        ("desde marzo de 2018 hasta junio de 2020", "2018-03..2020-06"),
+        ("out/2021 a atual", "2021-10..present"),
+        ("с марта 2019 г. по настоящее время", "2019-03..present"),
+        ("٢٠١٩ - حتى الآن", "2019..present"),
+        ("2021 - 2017", "2017..2021"),
+        ("2019年3月至今", "2019-03..present"),
+        ("2016年7月－2019年2月", "2016-07..2019-02"),
+        ("2019년 3월 ~ 현재", "2019-03..present"),
+        ("2,400 staff, ISO 9001, 12/40", ""),
+    ] {
+        assert_eq!(periods(line), expected, "{line}");
+    }
+}
+
+#[test]
+fn each_entry_gets_its_own_lines() {
+    for (text, expected) in [
+        ("Experience\nCook\nInn\n2019-2021\nWaiter\nPub\n2017-2019\n", ["Cook Inn", "Waiter Pub"]),
+        ("Experience\n2019-2021\nCook\nInn\n2017-2019\nWaiter\nPub\n", ["Cook Inn", "Waiter Pub"]),
+        ("Experience\nCook\n2019-2021\nInn\nWaiter\n2017-2019\nPub\n", ["Cook Inn", "Waiter Pub"]),
+        ("Experience\n\nCook\n\nInn\n\n2019-2021\n\nWaiter\n\nPub\n\n2017-2019\n", ["Cook Inn", "Waiter Pub"]),
+        ("Experience\r\n\r\nCook\r\n\r\nInn\r\n\r\n2019-2021\r\n\r\nPub\r\n\r\n2017-2019", ["Cook Inn", "Pub"]),
+        ("Where I cooked\n2019-2021 Cook\nInn\n2017-2019 Waiter\nPub", ["Where I cooked Cook Inn", "Waiter Pub"]),
+        ("Work\nCook, Inn\n2019-2021\n- Won a prize in 2020\nWaiter, Pub\n2017-2019", ["Cook Inn", "Waiter Pub"]),
+        ("Cook, Inn (2019-2021); Waiter, Pub (2017-2019)", ["Cook Inn", "Waiter Pub"]),
+        ("2019-2021 Cook, Inn; 2017-2019 Waiter, Pub", ["Cook Inn", "Waiter Pub"]),
+        ("MBA, Uni, 2009. BA, College, 2002.", ["MBA Uni", "BA College"]),
+        (
+            "Work\nCook, Inn\nFrom: 2019\nTo: 2021\n\nWaiter, Pub\nFrom: 2017\nTo: 2019",
+            ["Cook Inn From", "Waiter Pub From"],
+        ),
+    ] {
+        assert_eq!(heads(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_heading_has_only_heading_words() {
+    let text = "Education\nMinistry of Education\nTools: Git\nTraining Manager\nVolunteer experience\n";
+    let sections = Outline::new(text, &SCHEMA.properties, policy()).units.into_iter().map(|unit| unit.section);
+    let of =
+        |name: &str| Section::Of(vec![SCHEMA.properties.iter().position(|property| property.name == name).unwrap()]);
+    let education = of("education");
+    assert_eq!(
+        sections.collect::<Vec<_>>(),
+        [education.clone(), education.clone(), of("skills"), education, Section::Other]
+    );
+}
+
+#[test]
+fn quotations_end_at_words_and_keep_names_whole() {
+    let text = "Head Chef at Harrow & Finch, St. Ives";
+    let all = ["Head Chef", "Head Chef at Harrow & Finch", "Harrow & Finch", "St. Ives"];
+    assert_eq!(quotes(&Quoter::new(text, policy()), text, 40), all);
+    let long = "Internationale Handelsgesellschaft Mitteldeutschland";
+    assert_eq!(quotes(&Quoter::new(long, policy()), long, 40), ["Internationale Handelsgesellschaft"]);
+}
+
+#[test]
+fn contact_details_and_the_secret_cannot_be_quoted() {
+    let text = "Zoé Marlow | zm@example.org | Tel +44 7700 900141 | example.com/in/zm | MARLOW Consulting | Zoe";
+    let mut quoter = Quoter::new(text, policy());
+    quoter.keep_secret("Zoé Marlow");
+    assert_eq!(quotes(&quoter, text, 40), ["Tel", "Consulting"]);
+    assert!(["call 06 39 98 12 45", "by zoe", "a@b.example"].iter().all(|value| quoter.betrays(value)));
+    assert!(!quoter.betrays("Consulting"));
+}
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn any_text_is_divided_without_gaps(
+        pieces in prop::collection::vec(
+            "20[0-2][0-9]|[01]?[0-9]|[-/.,;:()'–年月。 \t\n]|\r\n|Mar|to|since|present|aujourd|Skills|Work|é|\\PC{1,6}",
+            1..60,
+        ),
+    ) {
+        let text = pieces.concat();
+        let outline = Outline::new(&text, &SCHEMA.properties, policy());
+        prop_assert_eq!(outline.units.iter().map(|unit| &text[unit.span.clone()]).collect::<String>(), text.as_str());
+        let quoter = Quoter::new(&text, policy());
+        for entry in &outline.entries {
+            for unit in &outline.units[entry.head.clone()] {
+                for quote in quoter.quotes(unit.content.clone(), std::slice::from_ref(&entry.period.span), 8) {
+                    prop_assert!((1..=8).contains(&text[quote.span].chars().count()));
+                }
+            }
+        }
+    }
+}

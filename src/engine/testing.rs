@@ -1,0 +1,15 @@
+//! What the unit tests of this folder share.
+
+use proptest::test_runner::{Config, RngSeed};
+
+use super::schema::Schema;
+
+pub const CAREER_SCHEMA: &str = include_str!("../../profiles/cv-career-v2/output-schema.json");
+
+pub fn career() -> Schema {
+    Schema::parse(CAREER_SCHEMA).unwrap()
+}
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
