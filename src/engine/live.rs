@@ -77,7 +77,9 @@ impl Model for Live<'_> {
         let grammar = grammar(rule);
         // A stop word saves the step that would only confirm the end. One can also occur inside the string,
         // after an escaped quote; then the string is written again without them.
-        for stop in [stop_words(rule.closers).as_slice(), &[]] {
+        let mut stop_words = stop_words(rule.closers);
+        stop_words.retain(|word| !rule.lead.contains(word));
+        for stop in [stop_words.as_slice(), &[]] {
             let request = Request { n_predict: rule.max_tokens, grammar: Some(&grammar), stop, ..Request::default() };
             let completion = self.complete(prompt, request).await?;
             let composed = parse(&completion.text, rule);

@@ -2,7 +2,7 @@
 //! writes a note in the margin, such as `=> job {"title": "…"}`: a small model is far surer of the
 //! lines that it has just read than of a whole document. The other properties follow as its answer.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, ops::Range};
 
 use serde_json::{Map, Value};
 
@@ -51,7 +51,7 @@ struct Record {
 
 impl<'a> Reader<'a> {
     pub fn new(pen: Pen<'a>, properties: &'a [Property], policy: &'a Policy, task: &'a Task<'a>) -> Self {
-        let mut walker = Walker::plain(pen);
+        let mut walker = Walker::new(pen, task.spaced);
         walker.source = Some((task.text, Quoter::new(task.text, policy)));
         let mut outline = Outline::new(task.text, properties, policy);
         if properties.iter().all(|property| property.dated().is_none()) {
@@ -80,15 +80,10 @@ impl<'a> Reader<'a> {
         Ok(answer)
     }
 
-    /// Feeds the units before `end`, but for descriptions of dated entries, from which nothing is quoted.
+    /// Feeds the units before `end`.
     async fn show(&mut self, end: usize) -> Result<(), Fault> {
-        let units = self.outline.units.get(self.shown..end).unwrap_or_default();
-        let in_head = |at: usize| self.outline.entries.iter().any(|entry| entry.head.contains(&at));
-        let mut text = String::new();
-        for (at, unit) in (self.shown..).zip(units) {
-            let skimmed = self.policy.skim && unit.is_detail() && self.has_entries(&unit.section) && !in_head(at);
-            text.push_str(if skimmed { "" } else { &self.task.text[unit.span.clone()] });
-        }
+        let units = (self.shown..end).filter(|at| !self.is_skimmed(*at));
+        let text: String = units.map(|at| &self.task.text[self.outline.units[at].span.clone()]).collect();
         self.shown = self.shown.max(end);
         if text.is_empty() {
             return Ok(());
@@ -97,40 +92,52 @@ impl<'a> Reader<'a> {
         self.walker.pen.read_text(&format!("{}\n", text.replace("\r\n", "\n").trim_end())).await
     }
 
-    fn has_entries(&self, section: &Section) -> bool {
-        section.is_dated(self.properties) && self.outline.entries.iter().any(|entry| entry.section == *section)
+    /// Whether a unit describes a dated entry. Nothing is quoted from those, so they need not be read.
+    fn is_skimmed(&self, at: usize) -> bool {
+        let (unit, entries) = (&self.outline.units[at], &self.outline.entries);
+        (self.policy.skim && unit.is_detail() && unit.section.is_dated(self.properties))
+            && entries.iter().any(|entry| entry.section == unit.section)
+            && !entries.iter().any(|entry| entry.head.contains(&at))
     }
 
-    /// Whether the secret was found among these units.
-    async fn ask_secret(&mut self, units: std::ops::Range<usize>) -> Result<bool, Fault> {
-        let (Some(Secret { label, shape, never }), Some((text, quoter))) = (&self.policy.secret, &self.walker.source)
-        else {
-            return Ok(true);
-        };
-        let unlisted = self.outline.units[units.clone()].iter().filter(|unit| !unit.section.is_dated(self.properties));
-        let quotes = unlisted.flat_map(|unit| quoter.quotes(unit.content.clone(), &[], MAX_SECRET_CHARS));
-        let mut candidates: Vec<_> = quotes.map(|quote| (&text[quote.span], quote.weight)).collect();
-        candidates.retain(|(quoted, _)| shape.0.is_match(quoted) && !never.occur_in(quoted));
-        if candidates.is_empty() {
-            return Ok(false);
-        }
-        // A writer's name comes first, and withholding too much is the smaller harm.
-        let at_start = units.start == 0;
-        candidates.iter_mut().skip(1).for_each(|(_, weight)| *weight *= DOUBTFUL);
-        let fallback = candidates[0].0;
-        candidates.push(("", if at_start { UNLIKELY } else { LIKELY }));
+    /// Whether the secret was found among these units. The first candidate at the top of a text is never
+    /// quoted whatever the model says, since withholding too much is the smaller harm.
+    async fn ask_secret(&mut self, units: Range<usize>) -> Result<bool, Fault> {
+        let Some(secret) = &self.policy.secret else { return Ok(true) };
+        let (text, candidates) = (self.task.text, self.candidates(secret, units.clone()));
+        let Some(first) = candidates.first().cloned() else { return Ok(false) };
+        let at_top = units.start == 0;
+        let weighted =
+            candidates.into_iter().map(|span| (&text[span.clone()], if span == first { LIKELY } else { DOUBTFUL }));
         self.show(units.end).await?;
-        self.walker.pen.write(&format!("{NOTE} {label} "));
-        let secret = match self.walker.one_of(candidates.into_iter(), &["\n".to_owned()]).await {
-            Ok((secret, _)) => secret,
-            Err(Stop::Spent) => fallback.into(),
+        self.walker.pen.write(&format!("{NOTE} {} ", secret.label));
+        let nobody = ("", if at_top { UNLIKELY } else { LIKELY });
+        let found = match self.walker.one_of(weighted.chain([nobody]), &["\n".to_owned()]).await {
+            Ok((found, _)) => found.as_str().unwrap_or_default().to_owned(),
+            Err(Stop::Spent) => text[first.clone()].to_owned(),
             Err(Stop::Fault(fault)) => return Err(fault),
         };
         self.walker.pen.write("\n");
-        if let Some(((_, quoter), secret)) = self.walker.source.as_mut().zip(secret.as_str()) {
-            quoter.keep_secret(secret);
+        if let Some((_, quoter)) = &mut self.walker.source {
+            quoter.keep_secret(&found);
+            match (at_top, found.is_empty()) {
+                (true, true) => quoter.close(first),
+                (true, false) => quoter.keep_secret(&text[first]),
+                (false, _) => {}
+            }
         }
-        Ok(secret != "")
+        Ok(!found.is_empty())
+    }
+
+    /// The phrases that have the secret's shape: in the text's order, the longest of each first.
+    fn candidates(&self, Secret { shape, never, .. }: &Secret, units: Range<usize>) -> Vec<Span> {
+        let Some((text, quoter)) = &self.walker.source else { return Vec::new() };
+        let unlisted = self.outline.units[units].iter().filter(|unit| !unit.section.is_dated(self.properties));
+        let quotes = unlisted.flat_map(|unit| quoter.quotes(unit.content.clone(), &[], MAX_SECRET_CHARS));
+        let mut spans: Vec<_> = quotes.filter(Quote::is_phrase).map(|quote| quote.span).collect();
+        spans.retain(|span| shape.0.is_match(&text[span.clone()]) && !never.occur_in(&text[span.clone()]));
+        spans.sort_by_key(|span| (span.start, Reverse(span.end)));
+        spans
     }
 
     async fn note_entries(&mut self) -> Result<Vec<Record>, Fault> {
@@ -214,7 +221,13 @@ impl<'a> Reader<'a> {
             above.filter(|unit| !unit.is_detail() && unit.section == entry.section).map(|unit| unit.content.clone());
         let shared = above.chain(previous.into_iter().flat_map(|previous| previous.quoted.clone()));
         let regions = head.chain(shared.map(|span| Quote { span, weight: UNLIKELY * 5.0 })).collect();
-        Scope { regions, used: vec![entry.period.span.clone()], empty: UNLIKELY, period: Some(entry.period.clone()) }
+        Scope {
+            regions,
+            used: vec![entry.period.span.clone()],
+            empty: UNLIKELY,
+            promised: false,
+            period: Some(entry.period.clone()),
+        }
     }
 
     /// Asks for the properties that the notes did not settle.
@@ -245,7 +258,7 @@ impl<'a> Reader<'a> {
             self.walker.pen.allowance =
                 self.task.max_tokens - later * self.task.max_tokens / (2 * self.properties.len());
             self.walker.scope = self.section_scope(index, &quoted);
-            self.walker.pen.write(&walk::key(&property.name, asked));
+            self.walker.key(&property.name, asked);
             let closer = if later == 0 { "}" } else { "," };
             let value = match self.walker.value(&property.node, &[], &[closer.to_owned()]).await {
                 Ok((value, _)) => value,
@@ -257,23 +270,33 @@ impl<'a> Reader<'a> {
         Ok(answer)
     }
 
-    /// A list is quoted from its own section if it has one. Otherwise, and for a single value, text under
-    /// no known heading will do too.
+    /// A property is quoted from its own section. Beyond that, a single value may come from text under no
+    /// known heading. A list without a section may come from a line that mentions it ("My strengths are …"),
+    /// or from anywhere outside the entries if its words are listed.
     fn section_scope(&self, index: usize, quoted: &[Span]) -> Scope {
-        let is_list = matches!(self.properties[index].node, Node::List(_));
-        let own_only = is_list && self.outline.has_section(index);
+        let (property, promised) = (&self.properties[index], self.outline.has_section(index));
         let in_entry =
-            |at: usize| self.outline.entries.iter().any(|entry| entry.head.contains(&at) && entry.period.end.is_some());
+            |at| self.outline.entries.iter().any(|entry| entry.head.contains(&at) && entry.period.end.is_some());
+        let listed = |item: &Node| matches!(item.first(), Node::Text(text) if !text.only.is_empty());
         let regions = self.outline.units.iter().enumerate().filter_map(|(at, unit)| {
-            let loose = !own_only && unit.section == Section::Unknown && !in_entry(at);
-            (unit.section.is_of(index) || loose).then(|| Quote { span: unit.content.clone(), weight: LIKELY })
+            let mentioned = || property.headings.occur_in(&self.task.text[unit.content.clone()]);
+            let weight = match property.list() {
+                _ if unit.section.is_of(index) => LIKELY,
+                _ if in_entry(at) => return None,
+                None if unit.section == Section::Unknown => {
+                    if promised {
+                        DOUBTFUL
+                    } else {
+                        LIKELY
+                    }
+                }
+                Some(list) if !promised && !self.is_skimmed(at) && (listed(&list.item) || mentioned()) => LIKELY,
+                _ => return None,
+            };
+            Some(Quote { span: unit.content.clone(), weight })
         });
-        Scope {
-            regions: regions.collect(),
-            used: quoted.to_vec(),
-            empty: if is_list { 0.0 } else { LIKELY },
-            period: None,
-        }
+        let empty = if property.list().is_some() { 0.0 } else { LIKELY };
+        Scope { regions: regions.collect(), used: quoted.to_vec(), empty, promised, period: None }
     }
 }
 

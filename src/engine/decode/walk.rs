@@ -24,6 +24,9 @@ pub struct Scope {
     pub used: Vec<Span>,
     /// The weight of leaving a quotation empty. At 0 that is done only when nothing can be quoted.
     pub empty: f32,
+    /// A heading promises that a list has items.
+    pub promised: bool,
+    /// Only in a dated entry, which must be named somehow, may a quotation be less than a phrase.
     pub period: Option<Period>,
 }
 
@@ -33,6 +36,7 @@ pub struct Walker<'a> {
     pub source: Option<(&'a str, Quoter<'a>)>,
     pub scope: Scope,
     pub left_out: bool,
+    spaced: bool,
     /// Whether an item is open, which running out of tokens gives up as a whole.
     in_item: bool,
 }
@@ -41,8 +45,8 @@ pub struct Walker<'a> {
 type Written = Result<(Value, usize), Stop>;
 
 impl<'a> Walker<'a> {
-    pub fn plain(pen: Pen<'a>) -> Self {
-        Self { pen, source: None, scope: Scope::default(), left_out: false, in_item: false }
+    pub fn new(pen: Pen<'a>, spaced: bool) -> Self {
+        Self { pen, spaced, source: None, scope: Scope::default(), left_out: false, in_item: false }
     }
 
     pub async fn root(&mut self, properties: &[Property]) -> Result<Value, Stop> {
@@ -93,14 +97,40 @@ impl<'a> Walker<'a> {
         let mut closer = 0;
         self.pen.write("{");
         for (index, property) in asked.iter().enumerate() {
-            self.pen.write(&key(&property.name, index));
+            self.key(&property.name, index);
             let closers = if index + 1 < asked.len() { &comma[..] } else { &last };
             let value;
-            (value, closer) = self.value(&property.node, properties, closers).await?;
+            (value, closer) = match self.cued(property) {
+                Some(values) => self.one_of(values.into_iter().map(|value| (value, 1.0)), closers).await?,
+                None => self.value(&property.node, properties, closers).await?,
+            };
             fields.insert(property.name.clone(), value);
         }
         self.pen.write("}");
         Ok((fields.into(), closer))
+    }
+
+    /// Writes what comes before the value of an object's property number `index`.
+    pub fn key(&mut self, name: &str, index: usize) {
+        self.separate(index > 0, ",");
+        self.pen.write(&Value::from(name).to_string());
+        self.separate(true, ":");
+    }
+
+    fn separate(&mut self, needed: bool, mark: &str) {
+        if needed {
+            self.pen.write(mark);
+            self.pen.write(if self.spaced { " " } else { "" });
+        }
+    }
+
+    /// For an enum with cues: the values that the words after the last quotation state, or else its first.
+    fn cued<'p>(&self, property: &'p Property) -> Option<Vec<&'p str>> {
+        let (Node::Choice(values), Some((text, _))) = (&property.node, &self.source) else { return None };
+        let after = &text[self.scope.used.last().filter(|_| !property.cues.is_empty())?.end..];
+        let near = after.split(['\n', ',', ';', '،', '፣', '，', '、', '；']).next().unwrap_or_default();
+        let stated = property.cues.iter().filter(|(_, cues)| cues.occur_in(near)).map(|(value, _)| value.as_str());
+        Some(Some(stated.collect::<Vec<_>>()).filter(|stated| !stated.is_empty()).unwrap_or(vec![&values[0]]))
     }
 
     /// The value of a field that the entry's period settles.
@@ -121,16 +151,16 @@ impl<'a> Walker<'a> {
         let or_more = |more: String| ends.iter().cloned().chain([more]).collect::<Vec<_>>();
         let (first, next) = (or_more(opening(&list.item).to_owned()), or_more(",".to_owned()));
         self.pen.write("[");
-        let mut closer = if list.max_items > 0 && self.can_fill(&list.item) {
-            self.pick(&first).await?
-        } else {
-            self.pick(&ends).await?
+        let mut closer = match (list.max_items > 0 && self.can_fill(&list.item), self.scope.promised) {
+            (true, true) => ends.len(),
+            (true, false) => self.pick(&first).await?,
+            (false, _) => self.pick(&ends).await?,
         };
         for count in 1..=list.max_items {
             if closer < ends.len() || !self.can_fill(&list.item) {
                 break;
             }
-            self.pen.write(if count == 1 { "" } else { ", " });
+            self.separate(count > 1, ",");
             // Under a policy the model may still ask for more, which shows that something was left out.
             let may_go_on = count < list.max_items || self.source.is_some();
             let item;
@@ -149,9 +179,9 @@ impl<'a> Walker<'a> {
 
     /// False for an item that starts with a quotation, when there is nothing left to quote.
     fn can_fill(&self, item: &Node) -> bool {
-        match item {
+        match item.first() {
             Node::Text(text) if text.source == Source::Quote => !self.quotes(text, &[]).is_empty(),
-            Node::Object(properties) => self.can_fill(&properties[0].node),
+
             _ => true,
         }
     }
@@ -197,8 +227,13 @@ impl<'a> Walker<'a> {
         let quotes = self.scope.regions.iter().flat_map(|region| {
             quoter.quotes(region.span.clone(), &self.scope.used, field.max_chars).into_iter().filter_map(|quote| {
                 let quoted = &text[quote.span.clone()];
-                let allowed = (field.only.is_empty() || field.only.occur_in(quoted)) && !field.never.occur_in(quoted);
-                allowed.then(|| (quoted, Quote { weight: quote.weight * region.weight * hinted(quoted), ..quote }))
+                let weight = match field.only.is_empty() {
+                    true if self.scope.period.is_some() || quote.is_phrase() => quote.weight,
+                    false if field.only.make_up(quoted) => 1.0,
+                    _ => return None,
+                };
+                let allowed = weight > 0.0 && !field.never.occur_in(quoted);
+                allowed.then(|| (quoted, Quote { weight: weight * region.weight * hinted(quoted), ..quote }))
             })
         });
         quotes.collect()
@@ -215,11 +250,6 @@ impl<'a> Walker<'a> {
         self.pen.write(&string.to_string());
         Ok((string, chosen % closers.len()))
     }
-}
-
-/// What comes before the value of an object's property number `index`.
-pub fn key(name: &str, index: usize) -> String {
-    format!("{}{}: ", if index == 0 { "" } else { ", " }, Value::from(name))
 }
 
 fn prefixed(bracket: &str, closers: &[String]) -> Vec<String> {

@@ -9,7 +9,7 @@ use crate::engine::schema::{Calendar, fold};
 
 const YEARS: std::ops::Range<u16> = 1940..2060;
 /// The most words and marks between a start and its end, as in "- a ce jour".
-const MAX_CONNECTORS: usize = 4;
+const MAX_CONNECTORS: usize = 5;
 
 /// A number, one character of a script that has no spaces, a word, or a mark.
 static LEXEME: LazyLock<Regex> = LazyLock::new(|| {
@@ -191,6 +191,8 @@ fn ending(lexemes: &[Lexeme]) -> Option<(usize, End)> {
             return Some((at + length, End::On(end)));
         }
         match rest {
+            // "End date: 2021"
+            [Present, Mark(':'), after @ ..] if date(after).is_some() => {}
             [Present, ..] => {
                 let words = rest.iter().rposition(|last| *last == Present).filter(|last| *last <= 2).unwrap_or(0) + 1;
                 let tail = usize::from(rest.get(words) == Some(&Apostrophe)) * 2;
@@ -222,6 +224,7 @@ fn date(lexemes: &[Lexeme]) -> Option<(usize, Date)> {
         [Month(month), Year(year), ..] => (2, year, Some(month)),
         [Month(month), Joint(_) | Filler | Mark('.' | ',' | '/'), Year(year), ..] => (3, year, Some(month)),
         [Month(month), Small(_) | Mark('.'), Filler | Mark(','), Year(year), ..] => (4, year, Some(month)),
+        [Month(month), Small(_) | Mark('.'), Small(_) | Filler, Mark(','), Year(year), ..] => (5, year, Some(month)),
         _ => return None,
     };
     Some((length, Date { year, month }))

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Period, Span, dates};
-use crate::engine::schema::{Policy, Property, fold};
+use crate::engine::schema::{Calendar, Policy, Property, fold};
 
 /// The most lines on either side of its date that can name an entry.
 const MAX_HEAD_LINES: usize = 3;
@@ -84,7 +84,7 @@ pub struct Outline {
 
 impl Outline {
     pub fn new(text: &str, properties: &[Property], policy: &Policy) -> Self {
-        let lines = lines(text);
+        let lines = lines(text, &policy.calendar);
         let (mut units, mut current) = (Vec::new(), Section::Unknown);
         let mut style = None;
         for line in lines {
@@ -123,16 +123,24 @@ impl Outline {
     }
 }
 
-/// In a double-spaced text, as word processors export it, a line takes the blank one after it along.
-fn lines(text: &str) -> Vec<Span> {
-    let double_spaced =
-        !text.lines().zip(text.lines().skip(1)).any(|(a, b)| !a.trim().is_empty() && !b.trim().is_empty());
-    let mut start = 0;
-    let lines = text.split_inclusive(if double_spaced { "\n\n" } else { "\n" }).map(|line| {
-        start += line.len();
-        start - line.len()..start
-    });
-    lines.collect()
+/// Two kinds of line belong with the one before: the blank lines of a double-spaced text, as word
+/// processors export it, and a form's "To: 2021".
+fn lines(text: &str, calendar: &Calendar) -> Vec<Span> {
+    let is_blank = |line: &str| line.trim().is_empty();
+    let double_spaced = text.lines().zip(text.lines().skip(1)).all(|(a, b)| is_blank(a) || is_blank(b));
+    let mut lines: Vec<Span> = Vec::new();
+    for line in text.split_inclusive('\n') {
+        let label = line.split_once(':').and_then(|(label, _)| label.split_whitespace().next());
+        let ends_period = label.is_some_and(|word| calendar.until.has(&fold(word)));
+        match lines.last_mut() {
+            Some(last) if (double_spaced && is_blank(line)) || ends_period => last.end += line.len(),
+            last => {
+                let start = last.map_or(0, |last| last.end);
+                lines.push(start..start + line.len());
+            }
+        }
+    }
+    lines
 }
 
 /// The section that a line opens, and the length of its heading: all of the line, or a label before a colon.
@@ -264,7 +272,7 @@ fn entries(text: &str, units: &[Unit]) -> Vec<Entry> {
         let free = entries.last().map_or(0, |previous| previous.head.end);
         let before = units[free..at].iter().rev().take_while(names).take(MAX_HEAD_LINES).count();
         let mut after = units[at + 1..].iter().take_while(names).count();
-        let has_letters = |span: Span| text[span].chars().filter(|c| c.is_alphabetic()).count() > 4;
+        let has_letters = |span: Span| text[span].chars().filter(|c| c.is_alphabetic()).count() > 3;
         let opens_entry =
             !has_letters(unit.span.start..period.span.start) && has_letters(period.span.end..unit.span.end);
         if units.get(at + 1 + after).is_some_and(|next| next.period.is_some()) && !opens_entry {

@@ -12,9 +12,10 @@ const MAX_QUOTE_WORDS: usize = 12;
 /// So many capitalised words in a row are one name, with no break inside.
 const MAX_NAME_WORDS: usize = 4;
 const AT_LINK: f32 = 0.6;
-const INSIDE_PHRASE: f32 = 0.05;
-/// A clause before a colon is usually a label.
-const LABEL: f32 = 0.2;
+const INSIDE_PHRASE: f32 = 0.02;
+/// A few words that open a line and end at a colon are usually a label.
+const LABEL: f32 = 0.1;
+const MAX_LABEL_WORDS: usize = 3;
 
 static CLAUSE_BREAK: LazyLock<Regex> = LazyLock::new(|| {
     let marks = r"[\p{Cc}\p{Co}\p{So},;:|()\[\]{}<>*•·●▪■►◦–—→،؛፣፤፦።，、；：。（）｜【】]";
@@ -25,7 +26,15 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N}]+"
 #[derive(Debug, Clone)]
 pub struct Quote {
     pub span: Span,
+    /// 0 for a part of a name.
     pub weight: f32,
+}
+
+impl Quote {
+    /// Whether it is no label, and starts and ends where a clause does or at a link.
+    pub fn is_phrase(&self) -> bool {
+        self.weight >= AT_LINK * AT_LINK
+    }
 }
 
 pub struct Quoter<'a> {
@@ -97,7 +106,11 @@ impl<'a> Quoter<'a> {
     fn within_clause(&self, clause: Span, max_chars: usize) -> Vec<Quote> {
         let words = self.words(clause.clone());
         let joints = joints(&words);
-        let label = if self.text[clause.end..].starts_with([':', '：', '፦']) { LABEL } else { 1.0 };
+        let opens_line =
+            !self.text[..clause.start].rsplit(['\n', '|']).take(1).any(|lead| lead.contains(char::is_alphanumeric));
+        let is_label =
+            opens_line && words.len() <= MAX_LABEL_WORDS && self.text[clause.end..].starts_with([':', '：', '፦']);
+        let label = if is_label { LABEL } else { 1.0 };
         let mut quotes = Vec::new();
         for first in 0..words.len() {
             for last in first..words.len().min(first + MAX_QUOTE_WORDS) {
@@ -108,13 +121,16 @@ impl<'a> Quoter<'a> {
                 }
                 let weight = joints[first] * joints[last + 1] * label;
                 let dangles = [first, last].iter().any(|end| words[*end].kind == Kind::Link);
-                if weight > 0.0 && !dangles && text.contains(char::is_alphabetic) {
+                if !dangles && text.contains(char::is_alphabetic) {
                     quotes.push(Quote { span, weight });
                 }
             }
         }
         // A name too long for the field is better cut after a word than lost.
-        if quotes.is_empty() && words.len() > 1 && self.text[clause.clone()].chars().count() > max_chars {
+        if quotes.iter().all(|quote| quote.weight == 0.0)
+            && words.len() > 1
+            && self.text[clause.clone()].chars().count() > max_chars
+        {
             return self.within_clause(clause.start..words[words.len() - 2].span.end, max_chars);
         }
         quotes

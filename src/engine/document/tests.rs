@@ -37,7 +37,12 @@ fn heads(text: &str) -> Vec<String> {
 }
 
 fn quotes<'t>(quoter: &Quoter, text: &'t str, max_chars: usize) -> Vec<&'t str> {
-    quoter.quotes(0..text.len(), &[], max_chars).into_iter().map(|quote| &text[quote.span]).collect()
+    quoter
+        .quotes(0..text.len(), &[], max_chars)
+        .into_iter()
+        .filter(|quote| quote.weight > 0.0)
+        .map(|quote| &text[quote.span])
+        .collect()
 }
 
 #[test]

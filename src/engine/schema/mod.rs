@@ -3,6 +3,8 @@
 
 mod policy;
 
+use std::mem::take;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -25,6 +27,8 @@ pub struct Property {
     pub node: Node,
     /// `x-headings`: words of the headings under which a text states this property.
     pub headings: Words,
+    /// `x-cues`: for values of an enum, the words that state them just after the item's quotation.
+    pub cues: IndexMap<String, Words>,
 }
 
 #[derive(Debug)]
@@ -39,7 +43,7 @@ pub enum Node {
 pub struct Text {
     pub max_chars: usize,
     pub source: Source,
-    /// `x-only`: a quotation must hold one of these words, if there are any.
+    /// `x-only`: a quotation may have only these words, if there are any.
     pub only: Words,
     /// `x-never`: a quotation may hold none of these words.
     pub never: Words,
@@ -112,6 +116,8 @@ struct Keywords {
     hints: Words,
     #[serde(rename = "x-headings", default)]
     headings: Words,
+    #[serde(rename = "x-cues", default)]
+    cues: IndexMap<String, Words>,
     #[serde(rename = "x-keep")]
     keep: Option<usize>,
     #[serde(rename = "x-dated")]
@@ -157,6 +163,13 @@ impl Schema {
     }
 }
 
+impl Node {
+    /// The first value that is written for this node.
+    pub fn first(&self) -> &Self {
+        if let Self::Object(properties) = self { properties[0].node.first() } else { self }
+    }
+}
+
 impl Property {
     pub fn list(&self) -> Option<&List> {
         if let Node::List(list) = &self.node { Some(list) } else { None }
@@ -195,9 +208,11 @@ impl Keywords {
                 let all_required = self.properties.keys().all(|name| self.required.contains(name));
                 require(all_required && !self.properties.is_empty(), "an object needs properties, all required")?;
                 let properties = self.properties.into_iter().map(|(name, mut keywords)| {
-                    let headings = std::mem::take(&mut keywords.headings);
+                    let (headings, cues) = (take(&mut keywords.headings), take(&mut keywords.cues));
+                    let is_value = |cue| keywords.choices.as_ref().is_some_and(|values| values.contains(cue));
+                    require(cues.keys().all(is_value), "x-cues may name only values of its enum")?;
                     let node = keywords.into_node(depth + 1, has_policy).map_err(|error| format!("{name}: {error}"))?;
-                    Ok(Property { name, node, headings })
+                    Ok(Property { name, node, headings, cues })
                 });
                 properties.collect::<Result<_, String>>().map(Node::Object)
             }

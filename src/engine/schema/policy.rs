@@ -107,6 +107,10 @@ impl Words {
             || self.parts.iter().any(|part| folded.contains(part))
     }
 
+    pub fn make_up(&self, text: &str) -> bool {
+        fold(text).split(|c: char| !c.is_alphanumeric()).all(|word| self.has(word))
+    }
+
     pub fn occur_in(&self, text: &str) -> bool {
         !self.is_empty() && fold(text).split(|c: char| !c.is_alphanumeric()).any(|word| self.has(word))
     }
