@@ -58,7 +58,8 @@ pub async fn authenticate(
 
 /// Copies as it reads, since a body sent in tiny chunks would otherwise pin a buffer for each.
 async fn receive(mut body: Body, large_bodies: &Crowd) -> Result<Bytes, StatusCode> {
-    let (mut bytes, mut seat) = (Vec::new(), None);
+    let announced_bytes = body.size_hint().lower().min(SMALL_BODY_BYTES as u64) as usize;
+    let (mut bytes, mut seat) = (Vec::with_capacity(announced_bytes), None);
     loop {
         if body.size_hint().lower().saturating_add(bytes.len() as u64) > MAX_BODY_BYTES as u64 {
             return Err(StatusCode::PAYLOAD_TOO_LARGE);

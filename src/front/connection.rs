@@ -25,7 +25,7 @@ use super::{
 
 const BACKLOG: u32 = 1024;
 /// Bounds a request's head, and what is buffered of a connection in each direction.
-const BUFFER_BYTES: usize = 16 << 10;
+const BUFFER_BYTES: usize = 8 << 10;
 const ACCEPT_ERROR_PAUSE: Duration = Duration::from_millis(100);
 const LINGER: Duration = Duration::from_secs(1);
 

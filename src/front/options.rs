@@ -110,8 +110,8 @@ impl Default for Limits {
             rate: 2_500,
             rate_per_submitter: 250,
             // Leaves the rest of the host room under the usual limit of 1,024 open files.
-            connections: 640,
-            connections_per_submitter: 320,
+            connections: 512,
+            connections_per_submitter: 256,
             patience: Duration::from_secs(10),
         }
     }
