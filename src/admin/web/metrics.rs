@@ -24,7 +24,7 @@ use prometheus_client::{
 };
 use strum::VariantArray;
 
-use super::{Site, readiness};
+use super::{Site, readiness, trends::latency_ms};
 use crate::{
     actors::{Health, Pause},
     contract::Code,
@@ -76,8 +76,8 @@ impl Counters {
             }
             Event::Anchored { .. } => {
                 self.anchored.inc();
-                if let Some(registration) = task.registration {
-                    self.latency.observe(seconds(record.at_ms.saturating_sub(registration.at_ms)));
+                if let Some(latency_ms) = latency_ms(task) {
+                    self.latency.observe(seconds(latency_ms));
                 }
             }
             _ => {}

@@ -3,19 +3,27 @@
 
 mod guard;
 mod metrics;
+mod pages;
 mod readiness;
+mod trends;
 
-use std::{net::SocketAddr, sync::Arc};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, ensure};
-use axum::{Router, middleware, routing::get};
+use axum::{middleware, routing::get};
 use metrics::Counters;
 use tokio::{
     net::TcpListener,
     sync::broadcast::{Receiver, error::RecvError},
 };
+use trends::Trends;
 
-use crate::{actors::Context, journal::Entry};
+use crate::{
+    actors::{Context, Health},
+    journal::Entry,
+};
+
+const MEMORY_SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Web {
     listener: TcpListener,
@@ -43,14 +51,15 @@ impl Web {
     pub fn serve(self, context: Arc<Context>) -> impl Future<Output = ()> + Send + 'static {
         let entries = context.journal.follow();
         let site = Arc::new(Site::new(context));
-        let routes = Router::new()
+        let routes = pages::routes()
             .route("/healthz", get("ok\n"))
             .route("/readyz", get(readiness::answer))
             .route("/metrics", get(metrics::answer))
             .layer(middleware::from_fn(guard::guard))
             .with_state(site.clone());
         async move {
-            let _ = tokio::join!(axum::serve(self.listener, routes).into_future(), site.follow(entries));
+            let server = axum::serve(self.listener, routes).into_future();
+            let _ = tokio::join!(server, site.follow(entries), site.recall(), site.sample_memory());
         }
     }
 }
@@ -60,11 +69,12 @@ struct Site {
     context: Arc<Context>,
     started_at_ms: u64,
     counters: Counters,
+    trends: Trends,
 }
 
 impl Site {
     fn new(context: Arc<Context>) -> Self {
-        Self { started_at_ms: context.journal.now_ms(), counters: Counters::new(), context }
+        Self { started_at_ms: context.journal.now_ms(), counters: Counters::new(), trends: Trends::default(), context }
     }
 
     async fn follow(&self, mut entries: Receiver<Entry>) {
@@ -73,12 +83,29 @@ impl Site {
                 Ok(Entry::Task(id, record)) => {
                     if let Ok(Some(task)) = self.context.journal.task(id) {
                         self.counters.count(&task, &record);
+                        self.trends.count(&task, &record);
                     }
                 }
                 Ok(Entry::Host(_)) => {}
                 Err(RecvError::Lagged(records)) => tracing::warn!(records, "the metrics missed some journal records"),
                 Err(RecvError::Closed) => return,
             }
+        }
+    }
+
+    async fn recall(&self) {
+        if let Err(error) = self.trends.recall(&self.context.journal, self.started_at_ms).await {
+            tracing::warn!(%error, "the charts lack some of the time before this start");
+        }
+    }
+
+    async fn sample_memory(&self) {
+        let Context { health, journal, .. } = &*self.context;
+        let largest = |health: &Health| health.engines.values().filter_map(|engine| engine.memory_bytes).max();
+        loop {
+            health.wait_for(|health| largest(health).is_some()).await;
+            self.trends.sample_memory(journal.now_ms(), health.read(largest).unwrap_or(0));
+            tokio::time::sleep(MEMORY_SAMPLE_INTERVAL).await;
         }
     }
 }

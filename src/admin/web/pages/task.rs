@@ -1,0 +1,83 @@
+//! One task: what became of it, each attempt with its cause, and what to do next.
+
+use maud::{Markup, html};
+
+use super::{
+    super::Site,
+    Page,
+    parts::{badge, count, hint, moments, progress, short, when},
+    time_axis,
+};
+use crate::{
+    admin::view::{self, AttemptView, Detail, TaskView, duration},
+    journal::{Error, State},
+};
+
+/// Attempts that are the host's fault have no limit. The timeline still lists the earlier ones.
+const SHOWN_ATTEMPTS: usize = 20;
+
+pub fn page(site: &Site, prefix: &str) -> anyhow::Result<Page> {
+    let journal = &site.context.journal;
+    let id = view::find(journal, prefix)?;
+    let stored = journal.task(id)?.ok_or(Error::Unknown(id))?;
+    let (Detail { task, timeline }, now_ms) = (Detail::read(journal, id)?, journal.now_ms());
+    let attempts = &task.attempts[task.attempts.len().saturating_sub(SHOWN_ATTEMPTS)..];
+    let progress = site.context.health.read(|health| progress(health, &stored));
+    let end_ms = if stored.state.is_unfinished() { now_ms } else { stored.state_since_ms };
+    let body = html! {
+        (summary(&task, now_ms))
+        @if !attempts.is_empty() {
+            section.card { div.heading { h2 { "Attempts in time" } } (time_axis::draw(attempts, &timeline, end_ms)) }
+        }
+        div.halves {
+            div.stack { @for attempt in attempts { (attempt_card(attempt, progress.as_deref())) } }
+            section.card { div.heading { h2 { "Timeline" } } (moments(timeline.iter(), now_ms)) }
+        }
+    };
+    Ok(Page::new(format!("Task {}", short(id)), body))
+}
+
+fn summary(task: &TaskView, now_ms: u64) -> Markup {
+    html! {
+        section.card {
+            div.heading { h1 { "Task " span.id { (short(task.task_id)) } } (badge(task.state)) }
+            @if let (State::Parked, Some(code), Some(cause)) = (task.state, task.failure_code, &task.cause) {
+                p.problem { b { (code) } ": " (cause) }
+            }
+            @if let Some(text) = &task.hint { (hint(text)) }
+            dl.facts {
+                dt { "Id" } dd.id { (task.task_id) }
+                dt { "Submitter" } dd.id { (task.submitter) }
+                dt { "Seen" } dd { (when(task.seen_at_ms, now_ms)) @if let Some(height) = task.task_height { " in block " (count(height)) } }
+                @if let Some(commitment) = task.output_commitment { dt { "Commitment" } dd.id { (commitment) } }
+                @if let Some(height) = task.receipt_height { dt { "Receipt" } dd { "in block " (count(height)) } }
+            }
+        }
+    }
+}
+
+fn attempt_card(attempt: &AttemptView, progress: Option<&str>) -> Markup {
+    let (tone, outcome) = time_axis::outcome(attempt);
+    let phases = [
+        ("Prefill", attempt.prefill_ms.zip(attempt.input_tokens)),
+        ("Decode", attempt.decode_ms.zip(attempt.output_tokens)),
+    ];
+    html! {
+        section.card {
+            div.heading { h2 { "Attempt " (attempt.number) } span.badge.(tone) { (outcome) } }
+            @if let (Some(code), Some(cause)) = (attempt.failure_code, &attempt.cause) { p.problem { b { (code) } ": " (cause) } }
+            @if let Some(text) = &attempt.hint { (hint(text)) }
+            dl.facts {
+                dt { "Engine" } dd {
+                    "generation " (attempt.generation) " on " (attempt.node.as_deref().unwrap_or("this host")) ", preset " (attempt.preset)
+                }
+                dt { "Waited" } dd { (duration(attempt.queue_ms)) }
+                @if let Some(duration_ms) = attempt.duration_ms { dt { "Ran" } dd { (duration(duration_ms)) } }
+                @else if let Some(progress) = progress { dt { "Now" } dd { (progress) } }
+                @for (name, cost) in phases { @if let Some((ms, tokens)) = cost {
+                    dt { (name) } dd { (duration(ms)) " for " (count(tokens.into())) " tokens" }
+                } }
+            }
+        }
+    }
+}
