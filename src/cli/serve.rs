@@ -36,7 +36,7 @@ const NETWORK_CHECK_LIMIT: Duration = Duration::from_secs(5);
 pub struct Args {
     /// Embed a chain, fund the executor and this folder's client key, and default to a small model
     #[arg(long)]
-    dev: bool,
+    pub dev: bool,
     /// The time between the blocks of the embedded chain
     #[arg(long, value_name = "MS", default_value_t = 500, requires = "dev", value_parser = clap::value_parser!(u64).range(1..))]
     block_time_ms: u64,
