@@ -3,7 +3,9 @@
 mod checker;
 mod crash_points;
 mod evidence;
+mod fleet;
 mod folder;
+mod real;
 mod sim;
 mod state_machine;
 #[path = "../support/mod.rs"]

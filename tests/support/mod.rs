@@ -1,7 +1,9 @@
 //! What the integration tests share: a scripted engine, a small profile, and a whole host in this process.
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
+pub mod fleet;
 mod host;
+pub mod process;
 mod scripted;
 
 use std::time::Duration;
