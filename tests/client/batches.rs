@@ -121,7 +121,7 @@ async fn a_damaged_manifest_stops_the_batch_rather_than_repeat_its_tasks() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "takes about a minute"]
+#[ignore = "takes one or two minutes"]
 async fn two_thousand_files_go_through_at_default_limits() {
     let (host, user) = world(Config::default(), 2_000).await;
     for run in ["first", "second"] {

@@ -82,7 +82,8 @@ async fn a_file_without_usable_text_is_named_with_the_cause() {
         (&docx(&[("word/document.xml", &" ".repeat(33 << 20))]), "more than 32 MiB"),
         (&vec![b'a'; 33 << 20], "more than 32 MiB"),
         (b"Caf\xe9", "known encoding"),
-        (&no_mark, "known encoding"),
+        (&no_mark, "NUL bytes"),
+        (include_bytes!("fixtures/password-writer.pdf"), "needs a password"),
         (b"{\\rtf1 A note}", "RTF"),
         (b" \n", "empty"),
         (b"A \x07 note", "control character"),
@@ -134,7 +135,7 @@ proptest! {
             marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             marked.replace('\n', "\r\n").encode_utf16().flat_map(u16::to_be_bytes).collect(),
             marked.into_bytes(),
-            clean.replace('\n', "\r").into_bytes(),
+            clean.replace('\n', "\r").replace(' ', "\u{a0}").into_bytes(),
             clean.replace('é', "e\u{301}").trim_end().into(),
             format!("{before}\x0c{after}\x0c").into_bytes(),
         ] {

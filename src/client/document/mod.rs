@@ -26,8 +26,10 @@ pub enum DocumentError {
     Io(#[from] io::Error),
     #[error("it is, or unpacks to, more than {} MiB", limit_bytes >> 20)]
     TooLarge { limit_bytes: u64 },
-    #[error("it is not PDF, DOCX or text in a known encoding; save it as one of those, text as UTF-8")]
+    #[error("its text is in no known encoding; save it as UTF-8")]
     UnknownEncoding,
+    #[error("it holds NUL bytes, so it is of an unknown format or encoding; save it as PDF, DOCX or UTF-8 text")]
+    Binary,
     #[error("it holds no text; a scan or a picture needs text recognition (OCR) first")]
     NoText,
     #[error("{0}")]

@@ -4,19 +4,25 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::DocumentError;
 
+const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
+
 /// UTF-8, or what a byte-order mark names. Nothing is guessed: a wrong guess would misspell names.
 pub fn decode(bytes: &[u8]) -> Result<String, DocumentError> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if text.starts_with("{\\rtf") {
         return Err(DocumentError::Unreadable("it is RTF; save it as DOCX, PDF or text".into()));
     }
-    if malformed || text.contains('\0') { Err(DocumentError::UnknownEncoding) } else { Ok(text.into_owned()) }
+    if text.contains('\0') {
+        return Err(DocumentError::Binary);
+    }
+    if malformed { Err(DocumentError::UnknownEncoding) } else { Ok(text.into_owned()) }
 }
 
-/// Composed characters, LF after every line, no space at a line's end, no blank line at either end.
+/// Composed characters, plain spaces, LF after every line, no space at a line's end, no blank line at either end.
 /// A text that is already so stays as it is, and so has the commitment that Mbongo's client gives it.
 pub fn tidy(text: &str) -> String {
-    let text: String = text.replace('\u{feff}', "").replace("\r\n", "\n").nfc().collect();
+    let text = text.replace('\u{feff}', "").replace(NO_BREAK_SPACES, " ").replace("\r\n", "\n");
+    let text: String = text.nfc().collect();
     let mut tidied = String::with_capacity(text.len());
     // A page break beside a line break adds nothing; inside a line it is one.
     let lines = text.split(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']);

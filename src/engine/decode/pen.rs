@@ -153,11 +153,14 @@ impl<'a> Pen<'a> {
             return Err(inexact());
         }
         let common = tokens.iter().zip(&other).take_while(|(a, b)| a == b).count();
-        let parting = tokens.get(common).zip(other.get(common)).map(|(a, b)| max_by_key(a, b, |token| token.bytes.len()).clone());
+        let parting =
+            tokens.get(common).zip(other.get(common)).map(|(a, b)| max_by_key(a, b, |token| token.bytes.len()).clone());
         tokens.truncate(common);
         // Where the two only split the same text differently, as `":"` and `":`, there is nothing to ask.
         let so_far = spell(&tokens);
-        tokens.extend(parting.filter(|token| [&a, &b].iter().all(|text| text.as_bytes().starts_with(&[&so_far[..], &token.bytes].concat()))));
+        tokens.extend(parting.filter(|token| {
+            [&a, &b].iter().all(|text| text.as_bytes().starts_with(&[&so_far[..], &token.bytes].concat()))
+        }));
         let (mut offset, mut seal) = (0, (0, 0));
         for (index, token) in tokens.iter().enumerate() {
             if offset < self.open.len() && token.bytes.starts_with(b" ") {
