@@ -31,7 +31,7 @@ pub enum ClientError {
     NodeRefused(Refusal),
     #[error(
         "the chain has no account {0} yet, and a key needs one to submit. Anyone who has an account can create it \
-         with `mbongo-worker account {0} --fund`; on a development chain, add --dev to `submit`"
+         with `mbongo-worker account {0} --fund --key-file FILE`; on a development chain, add --dev to `submit`"
     )]
     NoAccount(Address),
     #[error(

@@ -41,7 +41,7 @@ fn part_text(xml: &str) -> quick_xml::Result<String> {
             Event::Start(tag) => match tag.local_name().as_ref() {
                 "t" => in_text = true,
                 // A text box is stored twice, and so is a passage that was moved.
-                "Fallback" | "moveFrom" => drop(reader.read_to_end(tag.name())?),
+                "Fallback" | "moveFrom" => _ = reader.read_to_end(tag.name())?,
                 name => text.push_str(stands_for(name)),
             },
             Event::Empty(tag) => text.push_str(stands_for(tag.local_name().as_ref())),
