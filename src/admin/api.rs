@@ -9,12 +9,12 @@ use tokio::{net::UnixStream, sync::broadcast::error::RecvError};
 
 use super::{
     view::{self, Detail, Moment, TaskView},
-    wire::{self, Frame, Greeting, Writer},
+    wire::{self, Frame, Greeting, PROTOCOL, Writer},
 };
 use crate::{
-    actors::Context,
+    actors::{Context, Health},
     ids::TaskId,
-    journal::{self, Change, Event, Filter, Journal, Party, State, Task},
+    journal::{self, Change, Event, Filter, Journal, Party, Pin, State, Tally, Task},
 };
 
 /// How many tasks are read, or changed, at a time.
@@ -35,8 +35,8 @@ pub enum Request {
     Export,
     /// An [`Outcome`] per task.
     Act(Action, Selection),
-    /// The number of unfinished tasks.
-    Unfinished,
+    /// The [`Status`].
+    Status,
     /// The number of unfinished tasks, again whenever it changes, until the host exits.
     Drain,
 }
@@ -65,6 +65,16 @@ pub struct Outcome {
     pub refused: Option<String>,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub running: bool,
+    pub unfinished: usize,
+    pub parked: u64,
+    pub pin: Option<Pin>,
+    /// What is holding up a running host's queue or receipts.
+    pub problems: Vec<String>,
+}
+
 pub(super) enum Subject {
     Running(Arc<Context>),
     Stopped(Journal),
@@ -74,7 +84,7 @@ impl Subject {
     pub async fn converse(self, stream: UnixStream) {
         let (mut reader, mut out) = wire::split(stream);
         let exchange = async {
-            out.send(Greeting { version: env!("CARGO_PKG_VERSION").into() }).await?;
+            out.send(Greeting { protocol: PROTOCOL }).await?;
             let request = reader.receive().await?;
             tokio::select! {
                 answered = self.answer(request, &mut out) => answered,
@@ -89,7 +99,7 @@ impl Subject {
 
     async fn answer(&self, request: Request, out: &mut Writer) -> anyhow::Result<()> {
         let (journal, host) = match self {
-            Self::Running(context) => (&context.journal, Some(context)),
+            Self::Running(context) => (&context.journal, Some(&**context)),
             Self::Stopped(journal) => (journal, None),
         };
         match (request, host) {
@@ -99,11 +109,24 @@ impl Subject {
             (Request::Check, _) => out.item(journal.check().await?).await,
             (Request::Export, _) => export(journal, out).await,
             (Request::Act(action, selection), _) => act(journal, action, selection, out).await,
-            (Request::Unfinished, _) => out.item(journal.unfinished(|tasks| tasks.len())).await,
+            (Request::Status, _) => out.item(status(journal, host)?).await,
             (Request::Drain, Some(host)) => drain(host, out).await,
             (Request::Drain, None) => bail!("no host is running on this data folder, so there is nothing to drain"),
         }
     }
+}
+
+fn status(journal: &Journal, host: Option<&Context>) -> Result<Status, journal::Error> {
+    let problems = |health: &Health| {
+        health.pauses.values().chain(&health.chain.error).chain(&health.chain.receipts_problem).cloned().collect()
+    };
+    Ok(Status {
+        running: host.is_some(),
+        unfinished: journal.unfinished(|tasks| tasks.len()),
+        parked: journal.meta::<Tally>()?.unwrap_or_default().of(State::Parked),
+        pin: journal.meta()?,
+        problems: host.map(|host| host.health.read(problems)).unwrap_or_default(),
+    })
 }
 
 /// The next ids that match, newest first. Moves the filter past them.
@@ -218,13 +241,14 @@ impl Action {
 }
 
 async fn drain(host: &Context, out: &mut Writer) -> anyhow::Result<()> {
-    let (mut changes, mut told) = (host.journal.changes(), None);
+    let (mut entries, mut told) = (host.journal.follow(), None);
     host.drain().await;
     loop {
         let left = host.journal.unfinished(|tasks| tasks.len());
         if told.replace(left) != Some(left) {
             out.send(Frame::Item(left)).await?;
         }
-        changes.changed().await?;
+        // Any record is a reason to count again, and so is having missed some.
+        let _ = entries.recv().await;
     }
 }

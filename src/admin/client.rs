@@ -10,7 +10,7 @@ use super::{
     Request,
     api::Subject,
     socket,
-    wire::{self, Greeting, HostGone, Reader, Replies, Writer},
+    wire::{self, Greeting, HostGone, PROTOCOL, Reader, Replies, Writer},
 };
 use crate::data_dir::{DataDir, InUse};
 
@@ -22,8 +22,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(50);
 pub struct Client {
     reader: Reader,
     writer: Writer,
-    /// The version of the host, if one is running.
-    pub host_version: Option<String>,
+    pub host_is_running: bool,
 }
 
 impl Client {
@@ -64,13 +63,14 @@ impl Client {
         let subject = Subject::Stopped(data_dir.open_journal().await?);
         let (ours, theirs) = UnixStream::pair()?;
         tokio::spawn(subject.converse(theirs));
-        Ok(Self { host_version: None, ..Self::greeted(ours).await? })
+        Ok(Self { host_is_running: false, ..Self::greeted(ours).await? })
     }
 
     async fn greeted(stream: UnixStream) -> anyhow::Result<Self> {
         let (mut reader, writer) = wire::split(stream);
-        let Greeting { version } = reader.receive().await?;
-        Ok(Self { reader, writer, host_version: Some(version) })
+        let Greeting { protocol } = reader.receive().await?;
+        ensure!(protocol == PROTOCOL, "the running host is of another version than this command; restart it");
+        Ok(Self { reader, writer, host_is_running: true })
     }
 
     /// `T` is the item that the request's documentation names.

@@ -11,6 +11,8 @@ use tokio::{
     },
 };
 
+/// Goes up whenever a host and a command of different versions could misunderstand each other.
+pub(super) const PROTOCOL: u32 = 1;
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +21,7 @@ pub struct HostGone;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Greeting {
-    pub version: String,
+    pub protocol: u32,
 }
 
 #[derive(Serialize, Deserialize)]

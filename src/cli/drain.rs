@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Common, output};
 use crate::{
-    admin::{Client, HostGone, Request},
+    admin::{Client, HostGone, Request, Status},
     data_dir::DataDir,
 };
 
@@ -25,10 +25,9 @@ pub async fn run(_: Args, common: &Common) -> anyhow::Result<ExitCode> {
         }
     }
     // A host that was killed hangs up just as one that has finished, so the journal is asked.
-    let client = Client::open(&data_dir).await?;
-    ensure!(client.host_version.is_none(), "the host has been started again, and takes tasks");
-    let left: usize = client.ask(Request::Unfinished).await?.one().await?;
-    ensure!(left == 0, "the host stopped with {left} unfinished tasks; start it and drain again");
+    let Status { running, unfinished, .. } = Client::open(&data_dir).await?.ask(Request::Status).await?.one().await?;
+    ensure!(!running, "the host has been started again, and takes tasks");
+    ensure!(unfinished == 0, "the host stopped with {unfinished} unfinished tasks; start it and drain again");
     if common.json {
         output::json(&json!({ "drained": true }))?;
     } else {

@@ -1,6 +1,9 @@
 //! `init`: keys and a commented config for a new data folder. It never overwrites a file.
 
-use std::{path::Path, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::Context;
 use clap::{Arg, ArgAction};
@@ -23,7 +26,7 @@ pub struct Args {
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let data_dir = DataDir::create(&common.data_dir)?;
-    let config = common.config.clone().unwrap_or_else(|| data_dir.path().join(settings::FILE_NAME));
+    let config = config_path(common);
     let (role, keys) = match args.client {
         true => ("client", vec![data_dir.client_key()]),
         false => ("executor", vec![data_dir.executor_key(), data_dir.vault_key()]),
@@ -53,6 +56,10 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         output::line(format!("{}\n\nThe {role}'s address is {address}\n\n{}", report.join("\n"), advice(args.client)));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+pub(super) fn config_path(common: &Common) -> PathBuf {
+    common.config.clone().unwrap_or_else(|| common.data_dir.join(settings::FILE_NAME))
 }
 
 fn advice(client: bool) -> &'static str {

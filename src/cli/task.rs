@@ -47,7 +47,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         Command::Cancel { ids } => Request::Act(Action::Cancel, Selection::Ids(ids)),
     };
     let client = Client::open(&DataDir::at(&common.data_dir)).await?;
-    let running = client.host_version.is_some();
+    let running = client.host_is_running;
     let outcomes: Vec<Outcome> = client.ask(request).await?.all().await?;
     for outcome in &outcomes {
         match &outcome.refused {

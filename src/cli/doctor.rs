@@ -1,8 +1,0 @@
-//! `doctor`: not built yet.
-
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub async fn run(_: Args, _: &super::Common) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("`doctor` is not built yet")
-}

@@ -1,0 +1,56 @@
+//! The checks of the chain, which a provider and a client both need: node, era and account.
+
+use super::report::{Report, Verdict};
+use crate::{
+    chain::{self, Chain, Network},
+    cli::chain_flags::ChainFlags,
+    ids::Address,
+};
+
+pub fn network(flags: &ChainFlags, report: &mut Report) -> Option<Network> {
+    report.need("era", flags.network(), "name the node's own genesis file with --genesis")
+}
+
+/// Gives the configured network, whatever the node is on.
+pub async fn examine(flags: &ChainFlags, address: Option<Address>, report: &mut Report) -> Option<Network> {
+    let network = network(flags, report)?;
+    examine_node(flags, &network, address, report).await;
+    Some(network)
+}
+
+async fn examine_node(
+    flags: &ChainFlags,
+    network: &Network,
+    address: Option<Address>,
+    report: &mut Report,
+) -> Option<()> {
+    let node = report.need("node", flags.client(), "correct --rpc-url and --rest-url")?;
+    let remedy = "start the node, or correct --rpc-url; `mbongo-worker devnet` runs one to try things on";
+    let height = report.need("node", node.height().await, remedy)?;
+    match height {
+        0 => report.add(
+            "node",
+            Verdict::Warn("point --rpc-url at the node that produces blocks"),
+            "it has made no block",
+        ),
+        _ => report.add("node", Verdict::Ok, format!("at block {height}")),
+    }
+
+    report.need("era", chain::check_network(&node, network).await, "make --genesis and --rpc-url name one chain")?;
+    report.add("era", Verdict::Ok, format!("the node is on {network}"));
+
+    let address = address?;
+    match report.need("account", node.account(address).await, "point --rest-url at the same node's REST address")? {
+        Some(account) => report.add("account", Verdict::Ok, format!("exists, with nonce {}", account.nonce)),
+        None => {
+            let remedy =
+                format!("have any account send it a transfer, even of 0: `mbongo-worker account {address} --fund`");
+            report.add(
+                "account",
+                Verdict::Fail(&remedy),
+                "the chain has no account for this key, so it can send nothing",
+            );
+        }
+    }
+    Some(())
+}
