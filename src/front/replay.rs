@@ -138,12 +138,12 @@ fn read_words(path: &Path) -> io::Result<Vec<u64>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ids::Address;
+    use crate::{chain::Signature, ids::Address};
 
     const NOW_S: u64 = 1_800_000_029;
 
     fn signed(nonce: u8, timestamp_s: u64) -> Credentials {
-        Credentials { address: Address([1; 32]), timestamp_s, nonce: [nonce; 16], signature: [0; 64] }
+        Credentials { address: Address([1; 32]), timestamp_s, nonce: [nonce; 16], signature: Signature::ZERO }
     }
 
     #[test]
