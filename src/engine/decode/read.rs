@@ -13,7 +13,7 @@ use super::{
 };
 use crate::engine::{
     Fault,
-    document::{Entry, Outline, Period, Quote, Quoter, Section, Span},
+    document::{Entry, Outline, Period, Quote, Quoter, Section, Span, matches},
     schema::{Node, Policy, Property, Secret},
 };
 
@@ -23,7 +23,7 @@ const NO_LIST: &str = "other";
 /// Of more entries than this, the newest are read.
 const MAX_ENTRIES: usize = 40;
 /// The secret is looked for in so many units at the start of the text, and failing that at its end.
-const SECRET_UNITS: usize = 8;
+const SECRET_UNITS: usize = 16;
 const MAX_SECRET_CHARS: usize = 60;
 
 /// Weights that tilt the model's choices by what the layout says. Its probabilities are multiplied by them.
@@ -62,10 +62,7 @@ impl<'a> Reader<'a> {
 
     pub async fn answer(mut self) -> Result<Value, Fault> {
         let units = self.outline.units.len();
-        let first_entry =
-            self.outline.entries.iter().find(|entry| entry.period.end.is_some() || entry.section != Section::Unknown);
-        let opening = first_entry.map_or(units, |entry| entry.head.end - 1).min(SECRET_UNITS);
-        let secret_known = self.ask_secret(0..opening).await?;
+        let secret_known = self.secret_is_stated() || self.ask_secret(0..self.opening().min(SECRET_UNITS)).await?;
         let records = self.note_entries().await?;
         if !secret_known {
             self.ask_secret(units.saturating_sub(SECRET_UNITS).max(self.shown)..units).await?;
@@ -98,6 +95,21 @@ impl<'a> Reader<'a> {
         (self.policy.skim && unit.is_detail() && unit.section.is_dated(self.properties))
             && entries.iter().any(|entry| entry.section == unit.section)
             && !entries.iter().any(|entry| entry.head.contains(&at))
+    }
+
+    /// The number of units before the first entry.
+    fn opening(&self) -> usize {
+        let mut entries = self.outline.entries.iter();
+        let first = entries.find(|entry| entry.period.end.is_some() || entry.section != Section::Unknown);
+        first.map_or(self.outline.units.len(), |entry| entry.at)
+    }
+
+    fn secret_is_stated(&mut self) -> bool {
+        let (pattern, opening) =
+            (self.policy.secret.as_ref().and_then(|secret| secret.stated.as_ref()), self.opening());
+        let (Some(pattern), Some((text, quoter))) = (pattern, &mut self.walker.source) else { return false };
+        let end = self.outline.units.get(opening).map_or(text.len(), |unit| unit.span.start);
+        matches(&pattern.0, &text[..end]).map(|span| quoter.keep_secret(&text[span])).count() > 0
     }
 
     /// Whether the secret was found among these units. The first candidate at the top of a text is never
@@ -136,7 +148,14 @@ impl<'a> Reader<'a> {
         let quotes = unlisted.flat_map(|unit| quoter.quotes(unit.content.clone(), &[], MAX_SECRET_CHARS));
         let mut spans: Vec<_> = quotes.filter(Quote::is_phrase).map(|quote| quote.span).collect();
         spans.retain(|span| shape.0.is_match(&text[span.clone()]) && !never.occur_in(&text[span.clone()]));
-        spans.sort_by_key(|span| (span.start, Reverse(span.end)));
+        let in_list = |span: &Span| {
+            let section =
+                self.outline.units.iter().find(|unit| unit.span.contains(&span.start)).map(|unit| &unit.section);
+            (0..self.properties.len()).any(|index| {
+                self.properties[index].list().is_some() && section.is_some_and(|section| section.is_of(index))
+            })
+        };
+        spans.sort_by_cached_key(|span| (in_list(span), span.start, Reverse(span.end)));
         spans
     }
 
@@ -173,7 +192,10 @@ impl<'a> Reader<'a> {
         let lists: Vec<_> = self.properties.iter().enumerate().filter_map(dated).collect();
         let mut choices: Vec<_> = lists
             .iter()
-            .map(|(index, word, _)| Choice { text: format!(" {word} "), weight: self.odds(entry, *index) })
+            .map(|(index, word, list)| Choice {
+                text: format!(" {word} "),
+                weight: self.odds(entry, *index) * self.hinted(entry, &list.item),
+            })
             .collect();
         let listed = entry.section.is_dated(self.properties);
         let other = if !listed {
@@ -211,16 +233,25 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Hints in an entry's lines speak for a list, those of the item's first field twice over.
+    fn hinted(&self, entry: &Entry, item: &Node) -> f32 {
+        let (Node::Object(fields), units) = (item, &self.outline.units[entry.head.clone()]) else { return 1.0 };
+        let holds = |field: &&Property| matches!(&field.node, Node::Text(text) if units.iter().any(|unit| text.hints.occur_in(&self.task.text[unit.content.clone()])));
+        walk::HINT.powi(fields.iter().chain(fields.first()).filter(holds).count() as i32)
+    }
+
     /// An entry is named by its own lines or, less likely, by a line above that several entries share.
     fn entry_scope(&self, entry: &Entry, previous: Option<&Record>) -> Scope {
         let units = &self.outline.units;
-        let head = units[entry.head.clone()].iter().map(|unit| Quote { span: unit.content.clone(), weight: LIKELY });
+        // Where lines lead up to the date, those after it more often give a place or a description.
+        let weight = |at: usize| if at > entry.at && entry.head.start < entry.at { DOUBTFUL } else { LIKELY };
+        let head = entry.head.clone().map(|at| Quote { span: units[at].content.clone(), weight: weight(at) });
         let free = self.outline.entries.iter().map(|other| other.head.end).filter(|end| *end <= entry.head.start).max();
-        let above = units[free.unwrap_or(0)..entry.head.start].iter().rev().take(2);
+        let above = units[free.unwrap_or(0)..entry.head.start].iter().rev().filter(|unit| !unit.is_blank()).take(2);
         let above =
             above.filter(|unit| !unit.is_detail() && unit.section == entry.section).map(|unit| unit.content.clone());
-        let shared = above.chain(previous.into_iter().flat_map(|previous| previous.quoted.clone()));
-        let regions = head.chain(shared.map(|span| Quote { span, weight: UNLIKELY * 5.0 })).collect();
+        let shared = above.chain(previous.and_then(|previous| previous.quoted.last().cloned()));
+        let regions = head.chain(shared.map(|span| Quote { span, weight: DOUBTFUL })).collect();
         Scope {
             regions,
             used: vec![entry.period.span.clone()],
@@ -283,7 +314,7 @@ impl<'a> Reader<'a> {
             let weight = match property.list() {
                 _ if unit.section.is_of(index) => LIKELY,
                 _ if in_entry(at) => return None,
-                None if unit.section == Section::Unknown => {
+                None if unit.section == Section::Unknown && at < self.opening() => {
                     if promised {
                         DOUBTFUL
                     } else {

@@ -13,7 +13,7 @@ use crate::engine::{
 };
 
 /// How much likelier a field is to take a quotation with one of its hints, and less so one with a sibling's.
-const HINT: f32 = 8.0;
+pub const HINT: f32 = 8.0;
 
 /// What the values under one property, or of one dated entry, may draw on.
 #[derive(Default)]

@@ -71,6 +71,8 @@ enum Lexeme {
     /// One of `-`, `/` and `.` with no space on either side.
     Joint(char),
     Dash,
+    /// A dash that hangs from a date, as in "2019- Director".
+    Hanging,
     Apostrophe,
     /// The ideographs that follow a year, a month and a day.
     Unit,
@@ -115,7 +117,14 @@ fn lex(text: &str, line: Span, calendar: &Calendar) -> (Vec<Lexeme>, Vec<Span>) 
         let span = line.start + found.start()..line.start + found.end();
         let tight =
             !text[..span.start].ends_with(char::is_whitespace) && text[span.end..].starts_with(char::is_alphanumeric);
-        (classify(found.as_str(), tight, calendar), span)
+        let (before, after) = (&text[..span.start], &text[span.end..]);
+        let hangs = (before.ends_with(char::is_numeric) && after.starts_with(' '))
+            || after.starts_with("  ")
+            || after.starts_with('\t');
+        match classify(found.as_str(), tight, calendar) {
+            Dash if hangs => (Hanging, span),
+            lexeme => (lexeme, span),
+        }
     });
     lexemes.unzip()
 }
@@ -177,7 +186,9 @@ fn period(lexemes: &[Lexeme]) -> Option<(usize, Date, Option<End>)> {
     // "03/19 - 06/21" is too weak a sign of a date to count unless it has both ends.
     let (length, start) = short_date(lexemes)?;
     let (more, end) = match &lexemes[length..] {
-        [Dash | Joint('-') | Until, rest @ ..] if let Some((more, end)) = short_date(rest) => (1 + more, End::On(end)),
+        [Dash | Hanging | Joint('-') | Until, rest @ ..] if let Some((more, end)) = short_date(rest) => {
+            (1 + more, End::On(end))
+        }
         rest => ending(rest).filter(|_| rest.len() > 1)?,
     };
     Some((length + more, start, Some(end)))
@@ -199,7 +210,10 @@ fn ending(lexemes: &[Lexeme]) -> Option<(usize, End)> {
                 return Some(((at + words + tail).min(lexemes.len()), End::Present));
             }
             [] | [Mark(')' | '）'), ..] if matches!(lexemes[..at], [Dash]) => return Some((at, End::Present)),
-            [Dash | Joint(_) | Until | Filler | Apostrophe | Mark('|' | '.' | ':' | '/'), ..] => {}
+            _ if at == 1 && lexemes[0] == Hanging && !matches!(rest, [Until | Filler, ..]) => {
+                return Some((at, End::Present));
+            }
+            [Dash | Hanging | Joint(_) | Until | Filler | Apostrophe | Mark('|' | '.' | ':' | '/'), ..] => {}
             _ => return None,
         }
     }

@@ -4,12 +4,14 @@
 mod dates;
 mod outline;
 mod quotes;
+mod sections;
 #[cfg(test)]
 mod tests;
 
 pub use dates::Period;
-pub use outline::{Entry, Outline, Section};
-pub use quotes::{Quote, Quoter};
+pub use outline::{Entry, Outline};
+pub use quotes::{Quote, Quoter, matches};
+pub use sections::Section;
 
 /// Byte offsets into the input.
 pub type Span = std::ops::Range<usize>;

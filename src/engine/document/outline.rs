@@ -5,42 +5,23 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Period, Span, dates};
-use crate::engine::schema::{Calendar, Policy, Property, fold};
+use super::{Period, Section, Span, dates, sections::Sections};
+use crate::engine::schema::{Policy, Property, fold};
 
 /// The most lines on either side of its date that can name an entry.
-const MAX_HEAD_LINES: usize = 3;
+const MAX_HEAD_LINES: usize = 4;
 /// A longer line is a paragraph, and is divided into sentences.
 const MAX_LINE_CHARS: usize = 160;
-const MAX_HEADING_WORDS: usize = 6;
 const MIN_SENTENCE_WORDS: usize = 5;
+/// So many words with no mark between them are a sentence, even without a full stop.
+const MIN_RUN_ON_WORDS: usize = 10;
+/// A shorter line was not ended by wrapping.
+const MIN_WRAPPED_CHARS: usize = 60;
 const BULLETS: [char; 12] = ['-', '*', '•', '·', '●', '▪', '■', '►', '–', '◦', '➢', '\u{f0b7}'];
 
 /// A full stop that ends no abbreviation.
 pub(super) static SENTENCE_END: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:[\p{L}\p{M}]{5}|\s\p{Ll}{2,}|[\d)])([.!?])\s|([。።؟])").expect("a valid pattern"));
-
-/// What the heading above a unit, or the label that opens it, says that the unit is about.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Section {
-    #[default]
-    Unknown,
-    /// These properties of the root, by index.
-    Of(Vec<usize>),
-    /// Nothing that the schema asks for.
-    Other,
-}
-
-impl Section {
-    pub fn is_of(&self, property: usize) -> bool {
-        matches!(self, Self::Of(properties) if properties.contains(&property))
-    }
-
-    /// Whether it holds the entries of a dated list.
-    pub fn is_dated(&self, properties: &[Property]) -> bool {
-        properties.iter().enumerate().any(|(index, property)| property.dated().is_some() && self.is_of(index))
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Shape {
@@ -63,6 +44,10 @@ pub struct Unit {
 }
 
 impl Unit {
+    pub fn is_blank(&self) -> bool {
+        self.shape == Shape::Blank
+    }
+
     /// Whether it describes an entry, rather than naming one.
     pub fn is_detail(&self) -> bool {
         matches!(self.shape, Shape::Bullet | Shape::Sentence)
@@ -73,6 +58,8 @@ impl Unit {
 pub struct Entry {
     pub period: Period,
     pub section: Section,
+    /// The unit with its date.
+    pub at: usize,
     /// The units that name it, by index.
     pub head: std::ops::Range<usize>,
 }
@@ -84,28 +71,15 @@ pub struct Outline {
 
 impl Outline {
     pub fn new(text: &str, properties: &[Property], policy: &Policy) -> Self {
-        let lines = lines(text, &policy.calendar);
-        let (mut units, mut current) = (Vec::new(), Section::Unknown);
-        let mut style = None;
+        let lines = lines(text, policy);
+        let (mut units, mut sections) = (Vec::<Unit>::new(), Sections::new(properties, policy));
         for line in lines {
-            let (section, content) = match heading(&text[line.clone()], properties, policy) {
-                Some((section, length)) => (section, line.start + length..line.end),
-                None => {
-                    let after_blank = units.last().is_some_and(|unit: &Unit| unit.shape == Shape::Blank);
-                    if after_blank && style.is_some() && style == heading_style(&text[line.clone()]) {
-                        current = Section::Unknown;
-                    }
-                    (current.clone(), line.clone())
-                }
-            };
-            let is_heading = content != line && !text[content.clone()].contains(char::is_alphanumeric);
-            if is_heading {
-                style = heading_style(&text[line.clone()]);
-            }
-            // A label such as "Tools: …" speaks for its own line only, unless entries follow it.
-            if is_heading || section.is_dated(properties) {
-                current = section.clone();
-            }
+            let after_blank = units.last().is_some_and(|unit| unit.shape == Shape::Blank);
+            let has_range =
+                dates::periods(text, line.clone(), &policy.calendar).iter().any(|period| period.end.is_some());
+            let (section, heading) = sections.next(&text[line.clone()], after_blank, has_range);
+            let content = line.start + heading..line.end;
+            let is_heading = heading > 0 && !text[content.clone()].contains(char::is_alphanumeric);
             let mut start = line.start;
             for (end, period) in divide(text, content.clone(), policy) {
                 let shape = if is_heading { Shape::Heading } else { shape(&text[start..end]) };
@@ -115,6 +89,7 @@ impl Outline {
             }
         }
         forget_asides(text, &mut units, properties);
+        forget_totals(&mut units);
         Self { entries: entries(text, &units), units }
     }
 
@@ -123,17 +98,27 @@ impl Outline {
     }
 }
 
-/// Two kinds of line belong with the one before: the blank lines of a double-spaced text, as word
-/// processors export it, and a form's "To: 2021".
-fn lines(text: &str, calendar: &Calendar) -> Vec<Span> {
+/// Three kinds of line belong with the one before: the blank lines of a double-spaced text, as word
+/// processors export it, the rest of a wrapped sentence, and a form's "To: 2021".
+fn lines(text: &str, Policy { calendar, links, .. }: &Policy) -> Vec<Span> {
     let is_blank = |line: &str| line.trim().is_empty();
     let double_spaced = text.lines().zip(text.lines().skip(1)).all(|(a, b)| is_blank(a) || is_blank(b));
     let mut lines: Vec<Span> = Vec::new();
     for line in text.split_inclusive('\n') {
         let label = line.split_once(':').and_then(|(label, _)| label.split_whitespace().next());
         let ends_period = label.is_some_and(|word| calendar.until.has(&fold(word)));
+        let continues = |last: &str| {
+            let word = last.split_whitespace().next_back().unwrap_or_default();
+            let dangles = links.has(word) || calendar.until.has(word) || calendar.since.has(word);
+            let unfinished = word.ends_with(|c: char| c.is_alphanumeric() || c == ',');
+            last.chars().count() >= MIN_WRAPPED_CHARS
+                && !is_blank(line)
+                && (dangles || (unfinished && line.starts_with(char::is_lowercase)))
+        };
         match lines.last_mut() {
-            Some(last) if (double_spaced && is_blank(line)) || ends_period => last.end += line.len(),
+            Some(last) if (double_spaced && is_blank(line)) || ends_period || continues(&text[last.clone()]) => {
+                last.end += line.len()
+            }
             last => {
                 let start = last.map_or(0, |last| last.end);
                 lines.push(start..start + line.len());
@@ -141,43 +126,6 @@ fn lines(text: &str, calendar: &Calendar) -> Vec<Span> {
         }
     }
     lines
-}
-
-/// The section that a line opens, and the length of its heading: all of the line, or a label before a colon.
-fn heading(line: &str, properties: &[Property], policy: &Policy) -> Option<(Section, usize)> {
-    let indent = line.len() - line.trim_start().len();
-    let label_end = [":", "：", "፦", "\t", "  ", " - ", " – "]
-        .into_iter()
-        .filter_map(|mark| line[indent..].find(mark).map(|at| indent + at + mark.len()));
-    let length = label_end.min().unwrap_or(line.len());
-    let label = fold(line[..length].split('(').next().unwrap_or_default());
-    let words: Vec<_> = label.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
-    let owns = |property: &Property| words.iter().any(|word| property.headings.has(word));
-    let known = |word: &&str| {
-        policy.heading_fillers.has(word)
-            || policy.other_headings.has(word)
-            || properties.iter().any(|property| property.headings.has(word))
-    };
-    let has_year = line[..length].matches(char::is_numeric).count() >= 4;
-    if words.len() > MAX_HEADING_WORDS || has_year || !words.iter().all(known) {
-        return None;
-    }
-    let owners: Vec<_> = (0..properties.len()).filter(|index| owns(&properties[*index])).collect();
-    let section = match (words.iter().any(|word| policy.other_headings.has(word)), owners.is_empty()) {
-        // "Volunteer experience" is other, while "Certificates and awards" still holds certificates.
-        (true, _) if owners.is_empty() || Section::Of(owners.clone()).is_dated(properties) => Section::Other,
-        (_, false) => Section::Of(owners),
-        (_, true) => return None,
-    };
-    Some((section, length))
-}
-
-/// How a heading is set off, so that one in words that the profile lacks still ends a section.
-fn heading_style(line: &str) -> Option<usize> {
-    let marks = line.chars().take_while(|c| *c == '#').count();
-    let capitals = line.contains(char::is_uppercase) && !line.contains(char::is_lowercase);
-    let plain = !line.contains(|c: char| c.is_numeric() || matches!(c, ',' | '|'));
-    (plain && (marks > 0 || capitals)).then_some(marks)
 }
 
 fn shape(unit: &str) -> Shape {
@@ -190,6 +138,9 @@ fn shape(unit: &str) -> Shape {
     } else if unit.ends_with(['。', '።'])
         || (unit.ends_with(['.', '!', ';']) && words >= MIN_SENTENCE_WORDS && !ends_in_abbreviation(unit))
         || unit.chars().count() > MAX_LINE_CHARS
+        || unit
+            .split([',', ':', '|', '(', '-', '–', '—', '\t'])
+            .any(|clause| clause.split_whitespace().count() >= MIN_RUN_ON_WORDS)
     {
         Shape::Sentence
     } else {
@@ -259,6 +210,28 @@ fn forget_asides(text: &str, units: &mut [Unit], properties: &[Property]) {
     }
 }
 
+/// Drops a period that is the sum of the next two or more, as over several roles with one employer.
+/// Its line can then name them.
+fn forget_totals(units: &mut [Unit]) {
+    let years = |unit: &Unit| {
+        let period = unit.period.as_ref().filter(|period| period.end.is_some())?;
+        Some((period.start.year, period.last_year().unwrap_or(u16::MAX)))
+    };
+    for section in units.chunk_by_mut(|a, b| a.section == b.section) {
+        let dated: Vec<_> = section.iter().enumerate().filter_map(|(at, unit)| Some((at, years(unit)?))).collect();
+        for (index, &(at, (start, end))) in dated.iter().enumerate() {
+            let later = dated[index + 1..].iter().map(|(_, years)| *years);
+            let parts: Vec<_> =
+                later.take_while(|part| start <= part.0 && part.1 <= end && *part != (start, end)).collect();
+            if parts.iter().any(|part| part.0 == start && part.1 > start)
+                && parts.iter().any(|part| part.1 == end && part.0 < end)
+            {
+                section[at].period = None;
+            }
+        }
+    }
+}
+
 /// Gives each period the lines around it. Where two entries touch, the second is taken to have as many
 /// lines before its date as the first has.
 fn entries(text: &str, units: &[Unit]) -> Vec<Entry> {
@@ -282,7 +255,7 @@ fn entries(text: &str, units: &[Unit]) -> Vec<Entry> {
             after = 0;
         }
         let head = at - before..at + 1 + after.min(MAX_HEAD_LINES);
-        entries.push(Entry { period, section: unit.section.clone(), head });
+        entries.push(Entry { period, section: unit.section.clone(), at, head });
     }
     entries
 }

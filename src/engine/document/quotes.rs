@@ -19,7 +19,7 @@ const MAX_LABEL_WORDS: usize = 3;
 
 static CLAUSE_BREAK: LazyLock<Regex> = LazyLock::new(|| {
     let marks = r"[\p{Cc}\p{Co}\p{So},;:|()\[\]{}<>*•·●▪■►◦–—→،؛፣፤፦።，、；：。（）｜【】]";
-    Regex::new(&format!(r"(?m){marks}|\s\s+|\s[-/@]+\s|^\s*[-#+]+|[.!?]\s*$")).expect("a valid pattern")
+    Regex::new(&format!(r"(?m){marks}|\s\s+|\s[-/@]+\s|^\s*[-#+]+|[.!?]\s*$|\p{{Han}}( )")).expect("a valid pattern")
 });
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N}]+").expect("a valid pattern"));
 
@@ -49,10 +49,10 @@ pub struct Quoter<'a> {
 impl<'a> Quoter<'a> {
     pub fn new(text: &'a str, policy: &'a Policy) -> Self {
         let mut quoter = Self { text, policy, open: vec![true; text.len()], secret: Vec::new() };
-        let patterns = policy.withhold.iter().chain(&policy.breaks).map(|pattern| &pattern.0).chain([&*CLAUSE_BREAK]);
-        let stops = SENTENCE_END.captures_iter(text).filter_map(|stop| stop.get(1));
-        for found in patterns.flat_map(|pattern| pattern.find_iter(text)).chain(stops) {
-            quoter.close(found.range());
+        let withheld = policy.withhold.iter().map(|pattern| &pattern.0);
+        let breaks = policy.breaks.iter().map(|pattern| &pattern.0).chain([&*CLAUSE_BREAK, &*SENTENCE_END]);
+        for span in withheld.chain(breaks).flat_map(|pattern| matches(pattern, text)) {
+            quoter.close(span);
         }
         quoter
     }
@@ -157,6 +157,11 @@ impl<'a> Quoter<'a> {
         }
         words
     }
+}
+
+/// Where a pattern matches. If it has groups, the last one that took part stands for the match.
+pub fn matches<'t>(pattern: &'t Regex, text: &'t str) -> impl Iterator<Item = Span> + 't {
+    pattern.captures_iter(text).filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -12,7 +12,7 @@ use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 pub struct Policy {
     /// The enum that takes its second value when something was left out, and else its first.
     pub left_out: String,
-    /// What matches can appear in no value.
+    /// What matches can appear in no value. In every pattern, a group narrows the match to itself.
     #[serde(default)]
     pub withhold: Vec<Pattern>,
     pub secret: Option<Secret>,
@@ -40,6 +40,8 @@ pub struct Policy {
 pub struct Secret {
     /// The word with which the prompt's examples ask it.
     pub label: String,
+    /// Where this matches, the text states the secret outright and the model is not asked.
+    pub stated: Option<Pattern>,
     pub shape: Pattern,
     #[serde(default)]
     pub never: Words,

@@ -1,6 +1,9 @@
 //! `llama-server`'s HTTP routes, over its Unix socket. Replies may quote private text, so an error
 //! made here says what went wrong and never what was said.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
 use eventsource_stream::{EventStreamError, Eventsource};

@@ -1,0 +1,105 @@
+//! A broken engine, played by a small server on a socket.
+
+use std::convert::Infallible;
+
+use axum::{Json, Router, body::Body, http::StatusCode, routing::post};
+use futures_util::stream;
+use tokio::{net::UnixListener, sync::watch};
+
+use super::*;
+use crate::engine::{
+    Progress,
+    decode::{Model, Prompt, StringRule},
+    live::Live,
+    process::Home,
+};
+
+const PRIVATE: &str = "canary";
+const TOKEN: &str = "data: {\"content\":\"canary\",\"tokens_predicted\":1}\n\n";
+const END: &str = "data: {\"stop\":true,\"stop_type\":\"eos\",\"tokens_predicted\":1}\n\n";
+
+fn serve(routes: Router) -> (Api, Home) {
+    let home = Home::new().unwrap();
+    let listener = UnixListener::bind(home.socket()).unwrap();
+    tokio::spawn(async move { axum::serve(listener, routes).await });
+    (Api::new(&home.socket()).unwrap(), home)
+}
+
+fn streaming<I>(status: StatusCode, chunks: I) -> (Api, Home)
+where
+    I: Iterator<Item: Into<bytes::Bytes>> + Clone + Send + Sync + 'static,
+{
+    let body = move || Body::from_stream(stream::iter(chunks.map(|chunk| Ok::<_, Infallible>(chunk.into()))));
+    serve(Router::new().route("/completion", post(async move |_: String| (status, body()))))
+}
+
+/// The outcome, and how often progress was reported.
+async fn complete((api, _home): (Api, Home)) -> (Result<String, Fault>, usize) {
+    let (request, mut reports) = (Request { prompt: &[1, 2, 3], n_predict: 20, ..Request::default() }, 0);
+    (api.complete(&request, |_| reports += 1).await.map(|completion| completion.text), reports)
+}
+
+async fn assert_fault(server: (Api, Home), expected: &str) {
+    let Err(Fault::Engine(cause)) = complete(server).await.0 else { panic!("no fault, instead of: {expected}") };
+    assert!(cause.contains(expected) && !cause.contains(PRIVATE), "{cause}");
+}
+
+#[tokio::test]
+async fn a_broken_reply_is_a_fault_that_quotes_nothing() {
+    for (status, chunks, cause) in [
+        (200, vec!["data: canary <html>\n\n"], "malformed"),
+        (200, vec!["data: {\"content\":[\"canary\"]}\n\n"], "malformed"),
+        (200, vec!["canary, and no event"], "before the answer was complete"),
+        (200, vec![TOKEN], "before the answer was complete"),
+        (200, vec![TOKEN, &END[..20]], "before the answer was complete"),
+        (200, vec![TOKEN, "data: {\"error\":{\"message\":\"canary\"}}\n\n", END], "reported an error"),
+        (500, vec!["{\"error\":{\"message\":\"canary\"}}"], "status 500"),
+    ] {
+        assert_fault(streaming(StatusCode::from_u16(status).unwrap(), chunks.into_iter()), cause).await;
+    }
+}
+
+#[tokio::test]
+async fn an_endless_answer_is_ended() {
+    let counting = (1..).map(|n| format!("data: {{\"content\":\"canary\",\"tokens_predicted\":{n}}}\n\n"));
+    assert_fault(streaming(StatusCode::OK, counting), "token limit").await;
+    let repeating = format!("data: {{\"content\":\"{}\"}}\n\n", PRIVATE.repeat(10_000));
+    assert_fault(streaming(StatusCode::OK, std::iter::repeat(repeating)), "endless").await;
+}
+
+#[tokio::test]
+async fn pings_and_repeated_events_are_no_progress() {
+    let prefill = "data: {\"prompt_progress\":{\"processed\":2}}\n\n";
+    let chunks = [":\n\n", prefill, prefill, ":\n\n", TOKEN, "data: {\"tokens_predicted\":1}\n\n", END];
+    assert_eq!(complete(streaming(StatusCode::OK, chunks.into_iter())).await, (Ok(PRIVATE.into()), 2));
+}
+
+#[tokio::test]
+async fn a_character_may_be_split_between_chunks() {
+    let bytes = "data: {\"content\":\"é松\",\"stop\":true}\n\n".as_bytes().chunks(1);
+    assert_eq!(complete(streaming(StatusCode::OK, bytes)).await.0, Ok("é松".into()));
+}
+
+#[tokio::test]
+async fn an_engine_that_ignores_its_grammar_is_at_fault() {
+    let (api, _home) = streaming(StatusCode::OK, [TOKEN, END].into_iter());
+    let progress = watch::Sender::new(Progress::default());
+    let rule = StringRule { lead: "", max_chars: 10, closers: &[",".into()], max_tokens: 10 };
+    let live = Live::new(&api, Sampling::default(), &progress, &[1]);
+    let composed = live.compose(Prompt { tokens: &[1], read: 1 }, &rule).await;
+    assert_eq!(composed, Err(Fault::Engine("engine ignored its grammar".into())));
+}
+
+#[tokio::test]
+async fn a_user_defined_marker_in_text_is_spelled_out() {
+    let tokenize = async |Json(request): Json<Value>| {
+        let token = |id, piece: &str| json!({ "id": id, "piece": piece });
+        Json(match request["content"].as_str().unwrap() {
+            "a<think>" => json!({ "tokens": [token(1, "a"), token(99, "<think>")] }),
+            "<" => json!({ "tokens": [token(2, "<")] }),
+            _ => json!({ "tokens": [token(3, "think"), token(4, ">")] }),
+        })
+    };
+    let (api, _home) = serve(Router::new().route("/tokenize", post(tokenize)));
+    assert_eq!(ids(&api.tokenize("a<think>").await.unwrap()), [1, 2, 3, 4]);
+}
