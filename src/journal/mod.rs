@@ -34,7 +34,7 @@ pub use sled_store::SledStore;
 pub use state::{Illegal, State};
 pub use store::{Batch, Order, Store, Visit};
 pub use task::{Anchor, Attempt, Registration, Task};
-use tokio::sync::{Mutex, broadcast, mpsc, oneshot, watch};
+use tokio::sync::{Mutex, broadcast, mpsc, oneshot};
 pub use writer::Change;
 
 use crate::{
@@ -98,8 +98,8 @@ struct Shared {
     parts: Parts,
     /// A copy of the tasks that the host still has work to do on.
     unfinished: RwLock<BTreeMap<TaskId, Task>>,
-    /// The disk error in force, if any. It is also touched by every commit.
-    fault: watch::Sender<Option<String>>,
+    /// The disk error in force, if any.
+    fault: RwLock<Option<String>>,
     fault_count: AtomicU64,
     entries: broadcast::Sender<Entry>,
     /// Held from writing a payload until its record is durable, and while sweeping one. Indexed by the id's first byte.
@@ -112,7 +112,7 @@ impl Journal {
         let shared = Arc::new(Shared {
             parts,
             unfinished: RwLock::default(),
-            fault: watch::Sender::new(None),
+            fault: RwLock::default(),
             fault_count: AtomicU64::new(0),
             entries: broadcast::Sender::new(FOLLOW_BUFFER),
             payload_locks: std::array::from_fn(|_| Mutex::new(())),
@@ -172,17 +172,12 @@ impl Journal {
 
     /// The disk error that is keeping the journal from writing.
     pub fn fault(&self) -> Option<String> {
-        self.shared.fault.borrow().clone()
+        self.shared.fault()
     }
 
     /// How often the disk has begun to fail since the journal was opened.
     pub fn fault_count(&self) -> u64 {
         self.shared.fault_count.load(Ordering::Relaxed)
-    }
-
-    /// Changes with every commit and with [`Self::fault`]. Wake-ups coalesce.
-    pub fn changes(&self) -> watch::Receiver<Option<String>> {
-        self.shared.fault.subscribe()
     }
 
     /// Every record from now on, as it becomes durable.
@@ -192,10 +187,19 @@ impl Journal {
 }
 
 impl Shared {
+    fn fault(&self) -> Option<String> {
+        self.fault.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Gives the fault that was in force.
+    fn set_fault(&self, fault: Option<String>) -> Option<String> {
+        std::mem::replace(&mut self.fault.write().unwrap_or_else(PoisonError::into_inner), fault)
+    }
+
     /// Stops all writing until the writer finds the disk sound again.
     fn fail(&self, error: impl ToString) -> Error {
         let error = error.to_string();
-        if self.fault.send_replace(Some(error.clone())).is_none() {
+        if self.set_fault(Some(error.clone())).is_none() {
             self.fault_count.fetch_add(1, Ordering::Relaxed);
             tracing::error!(%error, "disk error; nothing is acknowledged until it clears");
         }

@@ -81,7 +81,7 @@ async fn contained<T>(shared: &Shared, work: impl Future<Output = Result<T, Erro
 }
 
 async fn commit(shared: &Shared, requests: Vec<Vec<Change>>, host_counter: &mut u32) -> Result<Vec<Verdicts>, Error> {
-    if let Some(fault) = shared.fault.borrow().clone() {
+    if let Some(fault) = shared.fault() {
         return Err(Error::Disk(fault));
     }
     let now_ms = (shared.parts.clock)();
@@ -99,7 +99,7 @@ async fn commit(shared: &Shared, requests: Vec<Vec<Change>>, host_counter: &mut 
 
 /// Lifts a disk fault once both the store and the vault take a write again.
 async fn recover(shared: &Shared) {
-    if shared.fault.borrow().is_none() {
+    if shared.fault().is_none() {
         return;
     }
     let test = async {
@@ -114,7 +114,7 @@ async fn recover(shared: &Shared) {
     match test.await {
         Ok(()) => {
             tracing::info!("the disk works again");
-            shared.fault.send_replace(None);
+            shared.set_fault(None);
         }
         Err(Error::Disk(error)) => _ = shared.fail(error),
         Err(error) => _ = shared.fail(error),
@@ -252,6 +252,5 @@ impl Draft<'_> {
             // An error only says that nobody is following.
             let _ = self.shared.entries.send(entry);
         }
-        self.shared.fault.send_modify(|_| {});
     }
 }
