@@ -73,7 +73,11 @@ fn read(text: &str) -> anyhow::Result<BTreeMap<String, Vec<String>>> {
 fn with_defaults(command: Command, values: &BTreeMap<String, Vec<String>>) -> Command {
     command
         .mut_args(|arg| match key_of(&arg).and_then(|key| values.get(&key)) {
-            Some(words) => arg.required(false).default_values(words.clone()).hide_default_value(true),
+            Some(words) => {
+                // The file's values may be secrets, which help must not show. A switch has none to hide.
+                let hidden = arg.get_action().takes_values();
+                arg.required(false).default_values(words.clone()).hide_default_value(hidden)
+            }
             None => arg,
         })
         .mut_subcommands(|command| with_defaults(command, values))
