@@ -39,14 +39,14 @@ impl EngineFlags {
         let setup = self.provisioner()?.setup(&self.choice(default_model, default_profiles)).await?;
         announce(&setup.runtime).await;
         for profile in setup.profiles.iter().filter(|profile| !profile.is_on_pins()) {
-            eprintln!("Job spec: {} is {} on this model and runtime", profile.name(), profile.job.digest);
+            tracing::info!("Job spec: {} is {} on this model and runtime", profile.name(), profile.job.digest);
         }
         Ok(setup)
     }
 }
 
 pub async fn announce(runtime: &Runtime) {
-    eprintln!(
+    tracing::info!(
         "Runtime: {} ({}, {})",
         runtime.server.display(),
         runtime.origin,

@@ -133,6 +133,7 @@ pub fn main() -> ExitCode {
     if let Some(status) = crate::client::document::serve_if_helper() {
         return status;
     }
+    let mut log_format = logging::Format::Text;
     let outcome = settings::parse().and_then(|Cli { command, common }| {
         match command {
             // It keeps a copy of its log, to search.
@@ -142,6 +143,7 @@ pub fn main() -> ExitCode {
             }
             _ => logging::start(common.log_format, logging::ONE_SHOT, None),
         }
+        log_format = common.log_format;
         let runtime = tokio::runtime::Runtime::new()?;
         let outcome = runtime.block_on(command.run(&common));
         // A model that is still being hashed must not hold up the exit.
@@ -149,7 +151,10 @@ pub fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {}", output::plain(&format!("{error:#}")));
+        match log_format {
+            logging::Format::Text => eprintln!("error: {}", output::plain(&format!("{error:#}"))),
+            logging::Format::Json => tracing::error!("{error:#}"),
+        }
         ExitCode::from(error.downcast_ref::<Exit>().map_or(1, |exit| exit.status))
     })
 }

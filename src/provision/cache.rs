@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{blocking, progress};
+use super::blocking;
 use crate::{files, ids::Sha256};
 
 const FORMAT: u32 = 1;
@@ -39,7 +39,7 @@ impl Entry {
             match lock.try_lock() {
                 Err(TryLockError::WouldBlock) => {
                     if !dir.join(RECORD).exists() {
-                        progress::note(format_args!("Waiting for another process to finish {}", dir.display()));
+                        tracing::info!("Waiting for another process to finish {}", dir.display());
                     }
                     lock.lock()?;
                 }

@@ -135,7 +135,8 @@ impl Provisioner {
             }
             _ if !files.exists() => {}
             _ if self.repair => {
-                progress::note(format_args!("{cause}; set aside as {}", cache::set_aside(&files)?.display()));
+                let aside = cache::set_aside(&files)?;
+                tracing::warn!("{cause}; set aside as {}", aside.display());
             }
             _ => return Err(Code::RuntimeRevisionMismatch.because(cause + "; `pull` replaces it").into()),
         }
@@ -149,7 +150,7 @@ impl Provisioner {
             return Ok(Some(runtime));
         }
         let give_way = |error: &dyn std::fmt::Display| {
-            progress::note(format_args!("The official release cannot be had ({error}); trying other sources"));
+            tracing::info!("The official release cannot be had ({error}); trying other sources");
             Ok(None)
         };
         let archive = entry.dir.join("release.tar.gz");

@@ -218,7 +218,8 @@ impl Provisioner {
             let _spinner = progress::spinner(format!("Verifying {}", path.display()));
             let (file, spec) = (path.to_owned(), spec.clone());
             if let Err(failure) = blocking(move || verify(&file, &spec, false)).await {
-                progress::note(format_args!("{failure}; set aside as {}", cache::set_aside(path)?.display()));
+                let aside = cache::set_aside(path)?;
+                tracing::warn!("{failure}; set aside as {}", aside.display());
             }
         }
         cache::remove(&mark)?;

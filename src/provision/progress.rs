@@ -1,12 +1,8 @@
-//! Progress on stderr: a line for each long step, and on a terminal a bar beneath it.
+//! Progress on stderr: a log line for each long step, and on a terminal a bar beneath it.
 
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
-pub fn note(text: impl std::fmt::Display) {
-    eprintln!("{text}");
-}
 
 /// A bar that counts bytes, and clears itself when dropped.
 pub fn bytes(step: String) -> ProgressBar {
@@ -19,7 +15,7 @@ pub fn spinner(step: String) -> ProgressBar {
 }
 
 fn start(step: String, template: &str) -> ProgressBar {
-    note(step);
+    tracing::info!("{step}");
     let style = ProgressStyle::with_template(template).expect("both templates are well formed");
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(200));

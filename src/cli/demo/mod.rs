@@ -84,7 +84,7 @@ async fn start(args: &Args, data_dir: &DataDir) -> anyhow::Result<(Host, Devnet)
     let any_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
     let listeners =
         Listeners::bind(data_dir, front::Options { listen: any_port, ..Default::default() }, any_port).await?;
-    eprintln!("Starting the engine, which reads the system prompt once...");
+    tracing::info!("Starting the engine, which reads the system prompt once...");
     Ok((
         Host::start(data_dir, context, listeners, Arc::new(engine), EngineSettings::default(), Vec::new()).await,
         devnet,
