@@ -134,7 +134,7 @@ impl Bench {
             let upload = self.front.upload(task.id(), &self.input).await.unwrap();
             self.front.register(task.id(), upload, task.executor).await.unwrap();
         };
-        stream::iter(tasks).for_each_concurrent(REQUESTS_AT_ONCE, |task| register(task)).await;
+        stream::iter(tasks).for_each_concurrent(REQUESTS_AT_ONCE, register).await;
     }
 
     async fn drained(&self) {

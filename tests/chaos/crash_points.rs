@@ -60,7 +60,7 @@ enum Seen {
     Acknowledged,
     Writing(String, Vec<Record>),
     Inferring(Vec<Record>),
-    Sending(Receipt, u64, Vec<Record>),
+    Sending(Box<Receipt>, u64, Vec<Record>),
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -235,7 +235,7 @@ impl Chain for Tripwires {
 
     async fn submit(&self, transactions: &[Transaction]) -> Result<Vec<Result<Hash, Refusal>>, ChainError> {
         for transaction in transactions {
-            tell(&Seen::Sending(transaction.receipt().unwrap().clone(), transaction.nonce, self.records()));
+            tell(&Seen::Sending(transaction.receipt().unwrap().clone().into(), transaction.nonce, self.records()));
         }
         self.around(&["submit"], self.chain.submit(transactions)).await
     }

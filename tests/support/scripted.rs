@@ -40,8 +40,10 @@ impl Act {
     pub const INSTANT: Self = Self::Answer(0, Duration::ZERO);
 }
 
+type Director = dyn FnMut(&str) -> Act + Send;
+
 pub struct Script {
-    act: Arc<Mutex<dyn FnMut(&str) -> Act + Send>>,
+    act: Arc<Mutex<Director>>,
     pub load_time: Duration,
     pub dies_at_start: bool,
     pub preset: String,
