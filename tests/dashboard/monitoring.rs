@@ -96,9 +96,8 @@ async fn alerts_use_real_metrics_and_the_manual_lists_every_metric() {
 async fn promtool_accepts_the_metrics_and_the_alert_rules() {
     let scrape = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&scrape, metrics_of_a_busy_host().await).unwrap();
-    for check in [&["metrics"][..], &["rules", "packaging/alerts.yml"]] {
-        let output =
-            Command::new("promtool").arg("check").args(check).stdin(scrape.reopen().unwrap()).output().unwrap();
+    for check in ["check metrics", "check rules packaging/alerts.yml", "test rules tests/dashboard/alerts.yml"] {
+        let output = Command::new("promtool").args(check.split(' ')).stdin(scrape.reopen().unwrap()).output().unwrap();
         assert!(output.status.success(), "{output:?}");
     }
 }

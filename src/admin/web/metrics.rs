@@ -24,7 +24,7 @@ use prometheus_client::{
 };
 use strum::VariantArray;
 
-use super::{Site, readiness, trends::latency_ms};
+use super::{Site, obstacles, trends::latency_ms};
 use crate::{
     actors::{Health, Pause},
     contract::Code,
@@ -129,7 +129,7 @@ fn flag(holds: bool) -> ConstGauge {
 }
 
 fn register_host(health: &Health, registry: &mut Registry) {
-    registry.register("ready", "1 while /readyz answers 200", flag(readiness::obstacles(health).is_empty()));
+    registry.register("ready", "1 while /readyz answers 200", flag(obstacles(health).is_empty()));
     registry.register("draining", "1 once a drain has begun", flag(health.draining));
     let pauses = Pause::VARIANTS.iter().map(|pause| (pause, health.pauses.contains_key(pause).into()));
     registry.register("paused", "1 for each reason that pauses the queue", gauges("reason", pauses));

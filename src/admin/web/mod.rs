@@ -12,6 +12,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use anyhow::{Context as _, ensure};
 use axum::{middleware, routing::get};
 use metrics::Counters;
+pub(super) use readiness::obstacles;
 use tokio::{
     net::TcpListener,
     sync::broadcast::{Receiver, error::RecvError},

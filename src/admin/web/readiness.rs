@@ -9,7 +9,7 @@ use super::Site;
 use crate::actors::Health;
 
 /// Why the host is not ready, the gravest reason first. Empty when it is.
-pub(super) fn obstacles(health: &Health) -> Vec<String> {
+pub fn obstacles(health: &Health) -> Vec<String> {
     let when = |holds: bool, reason: &str| holds.then(|| reason.to_owned());
     let about = |subject: &str, problem: Option<&String>| problem.map(|problem| format!("{subject}: {problem}"));
     let chain = &health.chain;

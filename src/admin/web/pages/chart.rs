@@ -63,7 +63,9 @@ impl Chart {
                     @for y in ["0", "50%", "100%"] { line.grid x2="100%" y1=(y) y2=(y) {} }
                     @if top == 0 { text x="50%" y="40%" text-anchor="middle" { "Nothing in this span" } }
                     @else { text y="-5" { ((self.unit)(top)) } (self.bars(slots, top)) }
-                    @if let Some((from_ms, _)) = slots.first() { text y="100%" dy="15" { (time_of_day(*from_ms)[..5]) } }
+                    @if let Some((from_ms, _)) = slots.first() {
+                        text y="100%" dy="15" { (time_of_day(*from_ms)[..5]) }
+                    }
                     text x="100%" y="100%" dy="15" text-anchor="end" { "now" }
                 }
             }

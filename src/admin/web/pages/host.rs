@@ -3,13 +3,10 @@
 use maud::{Markup, html};
 
 use super::parts::{bytes, count, short};
-use crate::{
-    actors::{Context, Health},
-    admin::view::duration,
-};
+use crate::actors::{Context, Health};
 
-pub fn cards(context: &Context, health: &Health, uptime_ms: u64) -> Markup {
-    html! { div.thirds { (engines(health)) (chain(context, health)) (actors(health, uptime_ms)) } }
+pub fn cards(context: &Context, health: &Health) -> Markup {
+    html! { div.thirds { (engines(health)) (chain(context, health)) (actors(health)) } }
 }
 
 fn heading(name: &str, sound: bool, summary: &str) -> Markup {
@@ -18,14 +15,17 @@ fn heading(name: &str, sound: bool, summary: &str) -> Markup {
 
 fn engines(Health { engines, fleet_problem, .. }: &Health) -> Markup {
     let has_fleet = engines.values().any(|engine| engine.tag.node.is_some());
+    let name = if has_fleet { "Engines and nodes" } else { "Engines" };
     html! {
         section.card {
-            (heading(if has_fleet { "Engines and nodes" } else { "Engines" }, !engines.is_empty(), &format!("{} ready", engines.len())))
+            (heading(name, !engines.is_empty(), &format!("{} ready", engines.len())))
             @if let Some(problem) = fleet_problem { p.problem { "No work reaches the fleet: " (problem) } }
             @if engines.is_empty() { p.empty { "None is ready. A large model takes a while to verify and load." } }
             @else {
                 div.scrolls tabindex="0" role="group" aria-label="Engines" { table {
-                    thead { tr { th { "Node" } th.number { "Generation" } th.number { "Pid" } th.number { "Memory" } } }
+                    thead { tr {
+                        th { "Node" } th.number { "Generation" } th.number { "Pid" } th.number { "Memory" }
+                    } }
                     tbody { @for (name, engine) in engines {
                         tr title={ (name) ", preset " (engine.tag.preset) } {
                             td.note { (engine.tag.node.as_deref().unwrap_or("this host")) }
@@ -53,14 +53,17 @@ fn chain(context: &Context, Health { chain, .. }: &Health) -> Markup {
                 dt { "Executor" } dd.id title=(context.key.address()) { (short(context.key.address())) }
                 @for profile in context.profiles.iter() {
                     @let spec = &profile.job.spec;
-                    dt { "Serves" } dd title=(profile.job.digest) { (spec.profile.id) ":v" (spec.profile.version) " on " (spec.model.name) }
+                    dt { "Serves" }
+                    dd title=(profile.job.digest) {
+                        (spec.profile.id) ":v" (spec.profile.version) " on " (spec.model.name)
+                    }
                 }
             }
         }
     }
 }
 
-fn actors(Health { actors, .. }: &Health, uptime_ms: u64) -> Markup {
+fn actors(Health { actors, .. }: &Health) -> Markup {
     let up = actors.values().filter(|actor| actor.up).count();
     html! {
         section.card {
@@ -75,7 +78,6 @@ fn actors(Health { actors, .. }: &Health, uptime_ms: u64) -> Markup {
             @for (name, actor) in actors.iter().filter(|(_, actor)| !actor.up) {
                 @if let Some(cause) = &actor.last_failure { p.problem { (name) ": " (cause) } }
             }
-            p.empty { "Host up for " (duration(uptime_ms)) }
         }
     }
 }

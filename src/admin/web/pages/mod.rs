@@ -21,7 +21,7 @@ use axum::{
 use maud::{DOCTYPE, Markup, html};
 use serde::Deserialize;
 
-use super::{Site, readiness};
+use super::{Site, obstacles};
 use crate::{admin::view, journal};
 
 pub(super) fn routes() -> Router<Arc<Site>> {
@@ -87,7 +87,7 @@ async fn find(State(site): State<Arc<Site>>, Query(Search { id }): Query<Search>
 }
 
 fn frame(site: &Site, page: &Page) -> Markup {
-    let obstacles = site.context.health.read(readiness::obstacles);
+    let obstacles = site.context.health.read(obstacles);
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -103,11 +103,7 @@ fn frame(site: &Site, page: &Page) -> Markup {
                 a.skip href="#live" { "Skip to content" }
                 (masthead())
                 p.banner.bad #stale role="alert" hidden { "The host does not answer. This page is out of date." }
-                main #live tabindex="-1" { (verdict(&obstacles)) (page.body) }
-                footer {
-                    "mbongo-worker " (env!("CARGO_PKG_VERSION")) " · times are UTC · "
-                    a href="/metrics" { "metrics" } " · " a href="/readyz" { "readiness" }
-                }
+                main #live tabindex="-1" { (verdict(&obstacles)) (page.body) (footer(site)) }
             }
         }
     }
@@ -124,6 +120,16 @@ fn masthead() -> Markup {
                 button { "Find" }
             }
             label { input #follow type="checkbox" checked; " Live" }
+        }
+    }
+}
+
+fn footer(site: &Site) -> Markup {
+    html! {
+        footer {
+            "mbongo-worker " (env!("CARGO_PKG_VERSION"))
+            " · up since " (parts::when(site.started_at_ms, site.context.journal.now_ms())) " · times are UTC · "
+            a href="/metrics" { "metrics" } " · " a href="/readyz" { "readiness" }
         }
     }
 }

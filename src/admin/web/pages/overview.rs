@@ -52,7 +52,7 @@ pub fn page(site: &Site, Query { span }: Query) -> anyhow::Result<Page> {
     let body = html! {
         h1.unseen { "Overview" }
         (tiles(&journal.meta()?.unwrap_or_default()))
-        (host::cards(context, &health, now_ms.saturating_sub(site.started_at_ms)))
+        (host::cards(context, &health))
         (charts(site, span, now_ms))
         (queue(journal, &health, now_ms))
         div.halves {
@@ -115,7 +115,8 @@ fn queue(journal: &Journal, health: &Health, now_ms: u64) -> Markup {
     html! {
         section.card {
             div.heading { h2 { "Queue" @if total > ROWS { " " small { (ROWS) " of " (count(total as u64)) } } } }
-            @if head.is_empty() { p.empty { "Nothing is waiting." } } @else { (task_table("queue", &head, health, now_ms)) }
+            @if head.is_empty() { p.empty { "Nothing is waiting." } }
+            @else { (task_table("queue", &head, health, now_ms)) }
         }
     }
 }

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     admin::view::{self, AttemptView, Detail, TaskView, duration},
+    contract::Code,
     journal::{Error, State},
 };
 
@@ -27,7 +28,7 @@ pub fn page(site: &Site, prefix: &str) -> anyhow::Result<Page> {
     let body = html! {
         (summary(&task, now_ms))
         @if !attempts.is_empty() {
-            section.card { div.heading { h2 { "Attempts in time" } } (time_axis::draw(attempts, &timeline, end_ms)) }
+            section.card { h2 { "Attempts in time" } (time_axis::draw(attempts, &timeline, end_ms)) }
         }
         div.halves {
             div.stack { @for attempt in attempts { (attempt_card(attempt, progress.as_deref())) } }
@@ -42,18 +43,25 @@ fn summary(task: &TaskView, now_ms: u64) -> Markup {
         section.card {
             div.heading { h1 { "Task " span.id { (short(task.task_id)) } } (badge(task.state)) }
             @if let (State::Parked, Some(code), Some(cause)) = (task.state, task.failure_code, &task.cause) {
-                p.problem { b { (code) } ": " (cause) }
+                (failure(code, cause))
             }
             @if let Some(text) = &task.hint { (hint(text)) }
             dl.facts {
                 dt { "Id" } dd.id { (task.task_id) }
                 dt { "Submitter" } dd.id { (task.submitter) }
-                dt { "Seen" } dd { (when(task.seen_at_ms, now_ms)) @if let Some(height) = task.task_height { " in block " (count(height)) } }
+                dt { "Seen" } dd {
+                    (when(task.seen_at_ms, now_ms))
+                    @if let Some(height) = task.task_height { " in block " (count(height)) }
+                }
                 @if let Some(commitment) = task.output_commitment { dt { "Commitment" } dd.id { (commitment) } }
                 @if let Some(height) = task.receipt_height { dt { "Receipt" } dd { "in block " (count(height)) } }
             }
         }
     }
+}
+
+fn failure(code: Code, cause: &str) -> Markup {
+    html! { p.problem { b { (code) } ": " (cause) } }
 }
 
 fn attempt_card(attempt: &AttemptView, progress: Option<&str>) -> Markup {
@@ -65,11 +73,12 @@ fn attempt_card(attempt: &AttemptView, progress: Option<&str>) -> Markup {
     html! {
         section.card {
             div.heading { h2 { "Attempt " (attempt.number) } span.badge.(tone) { (outcome) } }
-            @if let (Some(code), Some(cause)) = (attempt.failure_code, &attempt.cause) { p.problem { b { (code) } ": " (cause) } }
+            @if let (Some(code), Some(cause)) = (attempt.failure_code, &attempt.cause) { (failure(code, cause)) }
             @if let Some(text) = &attempt.hint { (hint(text)) }
             dl.facts {
                 dt { "Engine" } dd {
-                    "generation " (attempt.generation) " on " (attempt.node.as_deref().unwrap_or("this host")) ", preset " (attempt.preset)
+                    "generation " (attempt.generation) " on " (attempt.node.as_deref().unwrap_or("this host"))
+                    ", preset " (attempt.preset)
                 }
                 dt { "Waited" } dd { (duration(attempt.queue_ms)) }
                 @if let Some(duration_ms) = attempt.duration_ms { dt { "Ran" } dd { (duration(duration_ms)) } }

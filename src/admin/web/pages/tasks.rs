@@ -36,10 +36,12 @@ pub fn page(site: &Site, &Query { state, before_ms, before_id }: &Query) -> anyh
     let body = html! {
         section.card {
             div.heading { h1 { "Tasks" } (tabs(&journal.meta()?.unwrap_or_default(), state)) }
-            @if tasks.is_empty() { p.empty { "No task here." } } @else { (task_table("task", &tasks, &health, journal.now_ms())) }
+            @if tasks.is_empty() { p.empty { "No task here." } }
+            @else { (task_table("task", &tasks, &health, journal.now_ms())) }
             @if let Some(last) = tasks.last().filter(|_| has_more) {
                 p { a rel="next" href={
-                    "/tasks?before_ms=" (last.seen_at_ms) "&before_id=" (last.id) @if let Some(state) = state { "&state=" (state) }
+                    "/tasks?before_ms=" (last.seen_at_ms) "&before_id=" (last.id)
+                    @if let Some(state) = state { "&state=" (state) }
                 } { "Older tasks" } }
             }
         }
@@ -53,7 +55,9 @@ fn tabs(tally: &Tally, shown: Option<State>) -> Markup {
         nav.tabs aria-label="State" {
             a href="/tasks" aria-current=[current(None)] { "all " small { (count(tally.0.values().sum())) } }
             @for state in State::VARIANTS {
-                a href={ "/tasks?state=" (state) } aria-current=[current(Some(*state))] { (state) " " small { (count(tally.of(*state))) } }
+                a href={ "/tasks?state=" (state) } aria-current=[current(Some(*state))] {
+                    (state) " " small { (count(tally.of(*state))) }
+                }
             }
         }
     }

@@ -10,11 +10,13 @@ const LANE_PX: usize = 46;
 const SCALE_PX: usize = 22;
 const TICKS: u64 = 4;
 
+const BARS: [(&str, &str); 4] = [("idle wait", "waiting"), ("pale", "prefill"), ("good", "decode"), ("bad", "failed")];
+
 /// The host events that are marked: the event, its sign, its tone and its name.
 const MARKS: [(&str, &str, &str, &str); 3] = [
     ("engine_exited", "×", "bad", "engine gone"),
     ("engine_started", "▲", "busy", "engine ready"),
-    ("started", "◆", "memory", "host started"),
+    ("started", "◆", "idle", "host started"),
 ];
 
 /// An attempt's tone, and a word for how it went.
@@ -56,35 +58,44 @@ pub fn draw(attempts: &[AttemptView], timeline: &[Moment], end_ms: u64) -> Marku
     let lane = |index: usize| format!("translate(0 {})", TOP_PX + index * LANE_PX);
     let bottom_px = TOP_PX + (attempts.len() + usize::from(stored_ms.is_some())) * LANE_PX;
     html! {
-        svg.axis height=(bottom_px + SCALE_PX) role="img" aria-label="The attempts against time; the timeline says the same in words" {
+        svg.axis height=(bottom_px + SCALE_PX) role="img" aria-label="The attempts against time" {
             (scale(&axis, bottom_px))
             (marks(&axis, timeline, bottom_px))
-            @for (index, attempt) in attempts.iter().enumerate() { g transform=(lane(index)) { (attempt_lane(&axis, attempt, end_ms)) } }
+            @for (index, attempt) in attempts.iter().enumerate() {
+                g transform=(lane(index)) { (attempt_lane(&axis, attempt, end_ms)) }
+            }
             @if let Some(stored_ms) = stored_ms {
                 g transform=(lane(attempts.len())) {
-                    text.label y="14" { "Receipt · " (duration(end_ms.saturating_sub(stored_ms))) }
+                    (lane_label(html! { "Receipt · " (duration(end_ms.saturating_sub(stored_ms))) }))
                     (axis.bar("memory", stored_ms, end_ms))
                 }
             }
         }
         ul.legend {
-            li { span.dot.idle {} "waiting" }
-            li { span.dot.pale {} "prefill" }
+            @for (tone, name) in BARS { li { span.dot.(tone) {} (name) } }
             @for (_, sign, tone, name) in MARKS { li { span.sign.(tone) { (sign) } (name) } }
         }
     }
+}
+
+/// The line leads the eye from the label to a bar that may be far to its right.
+fn lane_label(text: Markup) -> Markup {
+    html! { text.label y="14" { (text) } line.grid x2="100%" y1="28" y2="28" {} }
 }
 
 fn attempt_lane(axis: &Axis, attempt: &AttemptView, end_ms: u64) -> Markup {
     let ((tone, outcome), start_ms) = (outcome(attempt), attempt.started_at_ms);
     let ran_ms = attempt.duration_ms.unwrap_or(end_ms.saturating_sub(start_ms));
     html! {
-        text.label y="14" {
-            "Attempt " (attempt.number) " " (outcome) " · " (duration(ran_ms)) @if let Some(node) = &attempt.node { " · " (node) }
-        }
+        (lane_label(html! {
+            "Attempt " (attempt.number) " " (outcome) " · " (duration(ran_ms))
+            @if let Some(node) = &attempt.node { " · " (node) }
+        }))
         (axis.bar("idle wait", start_ms - attempt.queue_ms, start_ms))
         (axis.bar(tone, start_ms, start_ms + ran_ms))
-        @if let Some(prefill_ms) = attempt.prefill_ms.filter(|ms| *ms > 0) { (axis.bar("pale", start_ms, start_ms + prefill_ms.min(ran_ms))) }
+        @if let Some(prefill_ms) = attempt.prefill_ms.filter(|ms| *ms > 0) {
+            (axis.bar("pale", start_ms, start_ms + prefill_ms.min(ran_ms)))
+        }
     }
 }
 
@@ -92,8 +103,9 @@ fn scale(axis: &Axis, bottom_px: usize) -> Markup {
     html! {
         @for tick in 0..=TICKS {
             @let x = percent(tick, TICKS);
+            @let anchor = match tick { 0 => "start", TICKS => "end", _ => "middle" };
             line.grid x1=(x) x2=(x) y1=(TOP_PX) y2=(bottom_px) {}
-            text.minor[tick % 2 == 1] x=(x) y=(bottom_px) dy="16" text-anchor=(match tick { 0 => "start", TICKS => "end", _ => "middle" }) {
+            text.minor[tick % 2 == 1] x=(x) y=(bottom_px) dy="16" text-anchor=(anchor) {
                 @if tick == 0 { (time_of_day(axis.from_ms)) } @else { "+" (duration(axis.length_ms * tick / TICKS)) }
             }
         }
