@@ -129,20 +129,18 @@ fn status(journal: &Journal, host: Option<&Context>) -> Result<Status, journal::
     })
 }
 
-/// The next ids that match, newest first. Moves the filter past them.
-fn next_page(journal: &Journal, filter: &mut Filter, limit: usize) -> Result<Option<Vec<TaskId>>, journal::Error> {
-    let page = journal.positions(filter, limit.min(PAGE))?;
-    filter.before = page.last().copied();
-    Ok(filter.before.map(|_| page.into_iter().map(|(_, id)| id).collect()))
+/// The next tasks that match, newest first. Moves the filter past them.
+fn next_page(journal: &Journal, filter: &mut Filter, limit: usize) -> Result<Option<Vec<Task>>, journal::Error> {
+    let page = journal.list(filter, limit.min(PAGE))?;
+    filter.before = page.last().map(Task::position);
+    Ok(filter.before.map(|_| page))
 }
 
 async fn list(journal: &Journal, mut filter: Filter, mut limit: usize, out: &mut Writer) -> anyhow::Result<()> {
-    while let Some(ids) = next_page(journal, &mut filter, limit)? {
-        limit -= ids.len();
-        for id in ids {
-            if let Some(task) = journal.task(id)? {
-                out.item(TaskView::from(&task)).await?;
-            }
+    while let Some(tasks) = next_page(journal, &mut filter, limit)? {
+        limit -= tasks.len();
+        for task in &tasks {
+            out.item(TaskView::from(task)).await?;
         }
     }
     Ok(())
@@ -174,7 +172,7 @@ async fn tail(journal: &Journal, since_ms: u64, backlog: usize, follow: bool, ou
 
 /// The last records of the host, of the unfinished tasks and of the newest ones.
 fn recent(journal: &Journal, since_ms: u64, limit: usize) -> Result<Vec<Moment>, journal::Error> {
-    let mut ids: BTreeSet<_> = journal.positions(&Filter::default(), limit)?.into_iter().map(|(_, id)| id).collect();
+    let mut ids: BTreeSet<_> = journal.list(&Filter::default(), limit)?.iter().map(|task| task.id).collect();
     journal.unfinished(|tasks| ids.extend(tasks.keys()));
     let mut moments = Moment::of_host(journal, since_ms..u64::MAX, limit)?;
     for id in ids {
@@ -199,8 +197,8 @@ async fn act(journal: &Journal, action: Action, selection: Selection, out: &mut 
             action.apply(journal, ids.into_iter().collect(), out).await
         }
         Selection::Matching(mut filter) => {
-            while let Some(ids) = next_page(journal, &mut filter, PAGE)? {
-                action.apply(journal, ids, out).await?;
+            while let Some(tasks) = next_page(journal, &mut filter, PAGE)? {
+                action.apply(journal, tasks.iter().map(|task| task.id).collect(), out).await?;
             }
             Ok(())
         }

@@ -57,9 +57,8 @@ impl Client {
     async fn stopped(data_dir: &DataDir) -> anyhow::Result<Self> {
         let folder = data_dir.path().display();
         ensure!(data_dir.has_journal(), "{folder} holds no journal: no host has run there; check --data-dir");
-        // Even reading makes sled write, and the host could not open files that root left behind.
-        let owner = fs::metadata(data_dir.path())?.uid();
-        ensure!(owner == nix::unistd::geteuid().as_raw(), "{folder} belongs to user {owner}; run this as that user");
+        // Even reading makes sled write.
+        ensure_own(data_dir)?;
         let subject = Subject::Stopped(data_dir.open_journal().await?);
         let (ours, theirs) = UnixStream::pair()?;
         tokio::spawn(subject.converse(theirs));
@@ -78,4 +77,11 @@ impl Client {
         self.writer.send(request).await?;
         Ok(Replies::new(self.reader, self.writer))
     }
+}
+
+/// A host could not open the files that root left in its folder.
+pub(super) fn ensure_own(data_dir: &DataDir) -> anyhow::Result<()> {
+    let (folder, owner) = (data_dir.path().display(), fs::metadata(data_dir.path())?.uid());
+    ensure!(owner == nix::unistd::geteuid().as_raw(), "{folder} belongs to user {owner}; run this as that user");
+    Ok(())
 }

@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 
+use super::client::ensure_own;
 use crate::{data_dir::DataDir, files, journal::Imported};
 
 const STAGING: &str = "import.partial";
@@ -20,6 +21,7 @@ pub async fn restore(data_dir: &DataDir, export: impl BufRead) -> anyhow::Result
     );
     ensure!(key.exists(), "{} is missing; put it back from your key backup first", key.display());
     files::read_key(&key)?;
+    ensure_own(data_dir)?;
     let lock = File::open(data_dir.path())?;
     lock.try_lock().ok().with_context(|| format!("another import into {folder} is under way"))?;
 

@@ -207,6 +207,7 @@ async fn check_finds_damage_to_records_indexes_and_the_tally() {
             async |value| host.data_dir.parts().unwrap().store.commit([(key.clone(), value)].into()).await.unwrap();
         write(value).await;
         run(&host.data_dir, "journal check").await.fails_with(message);
+        assert!(listed(&host.data_dir, "").await.len() >= 4, "damage to one task must not hide the others");
         write(stored.get(&key).cloned().flatten()).await;
     }
     run(&host.data_dir, "journal check").await.ok();

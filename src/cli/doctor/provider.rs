@@ -122,7 +122,7 @@ async fn journal(data_dir: &DataDir, report: &mut Report) -> Option<Status> {
     for problem in &status.problems {
         report.add(
             "host",
-            Verdict::Fail("mend that, and the host goes on by itself; `journal tail` shows it"),
+            Verdict::Fail("the host goes on by itself once the cause is gone; watch `journal tail`"),
             problem,
         );
     }
