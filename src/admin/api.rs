@@ -12,7 +12,7 @@ use super::{
     wire::{self, Frame, Greeting, PROTOCOL, Writer},
 };
 use crate::{
-    actors::{Context, Health},
+    actors::Context,
     ids::TaskId,
     journal::{self, Change, Event, Filter, Journal, Party, Pin, State, Tally, Task},
 };
@@ -71,7 +71,7 @@ pub struct Status {
     pub unfinished: usize,
     pub parked: u64,
     pub pin: Option<Pin>,
-    /// What is holding up a running host's queue or receipts.
+    /// Why a running host is not ready.
     pub problems: Vec<String>,
 }
 
@@ -117,15 +117,12 @@ impl Subject {
 }
 
 fn status(journal: &Journal, host: Option<&Context>) -> Result<Status, journal::Error> {
-    let problems = |health: &Health| {
-        health.pauses.values().chain(&health.chain.error).chain(&health.chain.receipts_problem).cloned().collect()
-    };
     Ok(Status {
         running: host.is_some(),
         unfinished: journal.unfinished(|tasks| tasks.len()),
         parked: journal.meta::<Tally>()?.unwrap_or_default().of(State::Parked),
         pin: journal.meta()?,
-        problems: host.map(|host| host.health.read(problems)).unwrap_or_default(),
+        problems: host.map(|host| host.health.read(super::web::obstacles)).unwrap_or_default(),
     })
 }
 
