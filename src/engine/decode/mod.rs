@@ -18,6 +18,7 @@ use self::{pen::Pen, read::Reader, walk::Walker};
 use super::{
     Fault,
     api::{Candidate, Token, TokenId},
+    document,
     schema::Schema,
 };
 use crate::contract::canonical;
@@ -94,6 +95,7 @@ pub async fn decode(model: &dyn Model, schema: &Schema, task: &Task<'_>) -> Resu
     let mut pen = Pen::new(model, task.context, task.max_tokens);
     pen.read(task.prefix).await?;
     let answer = if let Some(policy) = &schema.policy {
+        let task = &Task { text: &document::reflow(task.text, policy), ..*task };
         let mut answer = Reader::new(pen, &schema.properties, policy, task).answer().await?;
         fit::trim(model, &mut answer, &schema.properties, policy, task).await?;
         answer

@@ -14,7 +14,7 @@ use super::{
 use crate::engine::{
     Fault,
     document::{Entry, Outline, Period, Quote, Quoter, Section, Span, matches},
-    schema::{Node, Policy, Property, Secret},
+    schema::{Node, Policy, Property, Secret, Text},
 };
 
 const NOTE: &str = "=>";
@@ -23,13 +23,15 @@ const NO_LIST: &str = "other";
 /// Of more entries than this, the newest are read.
 const MAX_ENTRIES: usize = 40;
 /// The secret is looked for in so many units at the start of the text, and failing that at its end.
-const SECRET_UNITS: usize = 16;
+const SECRET_UNITS: usize = 32;
+const SIGNATURE_UNITS: usize = 6;
 const MAX_SECRET_CHARS: usize = 60;
 
 /// Weights that tilt the model's choices by what the layout says. Its probabilities are multiplied by them.
 const LIKELY: f32 = 1.0;
 const DOUBTFUL: f32 = 0.2;
 const UNLIKELY: f32 = 0.01;
+const HINTED: f32 = 8.0;
 
 pub struct Reader<'a> {
     walker: Walker<'a>,
@@ -47,6 +49,8 @@ struct Record {
     period: Period,
     item: Value,
     quoted: Vec<Span>,
+    /// How many units before its date named it, or named an earlier record whose name it shares.
+    lead: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -65,7 +69,7 @@ impl<'a> Reader<'a> {
         let secret_known = self.secret_is_stated() || self.ask_secret(0..self.opening().min(SECRET_UNITS)).await?;
         let records = self.note_entries().await?;
         if !secret_known {
-            self.ask_secret(units.saturating_sub(SECRET_UNITS).max(self.shown)..units).await?;
+            self.ask_secret(units.saturating_sub(SIGNATURE_UNITS).max(self.shown)..units).await?;
         }
         self.show(units).await?;
         self.walker.pen.read(self.task.suffix).await?;
@@ -85,8 +89,7 @@ impl<'a> Reader<'a> {
         if text.is_empty() {
             return Ok(());
         }
-        // Line ends differ from one editor to the next, and should not change the answer.
-        self.walker.pen.read_text(&format!("{}\n", text.replace("\r\n", "\n").trim_end())).await
+        self.walker.pen.read_text(&format!("{}\n", text.trim_end())).await
     }
 
     /// Whether a unit describes a dated entry. Nothing is quoted from those, so they need not be read.
@@ -197,29 +200,25 @@ impl<'a> Reader<'a> {
                 weight: self.odds(entry, *index) * self.hinted(entry, &list.item),
             })
             .collect();
-        let listed = entry.section.is_dated(self.properties);
-        let other = if !listed {
-            LIKELY
-        } else if entry.period.end.is_some() {
-            UNLIKELY
-        } else {
-            DOUBTFUL
-        };
-        choices.push(Choice { text: format!(" {NO_LIST}\n"), weight: other });
+        choices.push(Choice { text: format!(" {NO_LIST}\n"), weight: self.odds_of_none(entry) });
         self.walker.pen.write(NOTE);
         let chosen = self.walker.pen.choose(&choices).await?;
         self.walker.pen.write(&choices[chosen].text);
         let Some(&(property, _, list)) = lists.get(chosen) else { return Ok(None) };
 
-        self.walker.scope = self.entry_scope(entry, previous.filter(|previous| previous.property == property));
+        let previous = previous.filter(|previous| previous.property == property);
+        self.walker.scope = self.entry_scope(entry, previous);
         let (item, _) = self.walker.item(&list.item, &["\n".to_owned()]).await?;
         self.walker.pen.write("\n");
-        let quoted = self.walker.scope.used.split_off(1);
+        let (quoted, own_lead) = (self.walker.scope.used.split_off(1), entry.at - entry.head.start);
+        let from_above = quoted.last().is_some_and(|span| span.start < self.outline.units[entry.head.start].span.start);
+        let lead = if from_above { previous.map_or(0, |previous| previous.lead).max(own_lead + 1) } else { own_lead };
         Ok((!walk::is_blank(&item, &list.item)).then(|| Record {
             property,
             period: entry.period.clone(),
             item,
             quoted,
+            lead,
         }))
     }
 
@@ -227,17 +226,34 @@ impl<'a> Reader<'a> {
     fn odds(&self, entry: &Entry, property: usize) -> f32 {
         match &entry.section {
             section if section.is_of(property) => LIKELY,
-            section if section.is_dated(self.properties) || *section == Section::Other => UNLIKELY,
-            _ if self.outline.has_section(property) => DOUBTFUL,
+            section if section.is_dated(self.properties) => UNLIKELY,
+            _ if self.outline.has_section(property) => {
+                if entry.period.end.is_some() {
+                    DOUBTFUL
+                } else {
+                    UNLIKELY * UNLIKELY
+                }
+            }
             _ => LIKELY,
+        }
+    }
+
+    fn odds_of_none(&self, entry: &Entry) -> f32 {
+        let hinted = self.policy.other_hints.occur_in(&self.task.text[self.outline.units[entry.at].span.clone()]);
+        match (entry.section.is_dated(self.properties), entry.period.end) {
+            _ if hinted || entry.section == Section::Other => LIKELY / UNLIKELY,
+            (true, Some(_)) => UNLIKELY,
+            (true, None) | (false, Some(_)) => DOUBTFUL,
+            (false, None) => LIKELY,
         }
     }
 
     /// Hints in an entry's lines speak for a list, those of the item's first field twice over.
     fn hinted(&self, entry: &Entry, item: &Node) -> f32 {
         let (Node::Object(fields), units) = (item, &self.outline.units[entry.head.clone()]) else { return 1.0 };
-        let holds = |field: &&Property| matches!(&field.node, Node::Text(text) if units.iter().any(|unit| text.hints.occur_in(&self.task.text[unit.content.clone()])));
-        walk::HINT.powi(fields.iter().chain(fields.first()).filter(holds).count() as i32)
+        let holds =
+            |field: &&Text| units.iter().any(|unit| field.hints.occur_in(&self.task.text[unit.content.clone()]));
+        HINTED.powi(fields.iter().chain(fields.first()).filter_map(Property::text).filter(holds).count() as i32)
     }
 
     /// An entry is named by its own lines or, less likely, by a line above that several entries share.
@@ -250,8 +266,13 @@ impl<'a> Reader<'a> {
         let above = units[free.unwrap_or(0)..entry.head.start].iter().rev().filter(|unit| !unit.is_blank()).take(2);
         let above =
             above.filter(|unit| !unit.is_detail() && unit.section == entry.section).map(|unit| unit.content.clone());
-        let shared = above.chain(previous.and_then(|previous| previous.quoted.last().cloned()));
-        let regions = head.chain(shared.map(|span| Quote { span, weight: DOUBTFUL })).collect();
+        let above = above.map(|span| Quote { span, weight: DOUBTFUL });
+        // An entry with fewer lines than the one before it lacks the line that they share.
+        let shared = previous.and_then(|previous| {
+            let weight = if entry.at - entry.head.start < previous.lead { LIKELY } else { UNLIKELY };
+            Some(Quote { span: previous.quoted.last()?.clone(), weight })
+        });
+        let regions = head.chain(above).chain(shared).collect();
         Scope {
             regions,
             used: vec![entry.period.span.clone()],

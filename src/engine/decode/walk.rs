@@ -13,7 +13,7 @@ use crate::engine::{
 };
 
 /// How much likelier a field is to take a quotation with one of its hints, and less so one with a sibling's.
-pub const HINT: f32 = 8.0;
+const HINT: f32 = 25.0;
 
 /// What the values under one property, or of one dated entry, may draw on.
 #[derive(Default)]
@@ -217,12 +217,9 @@ impl<'a> Walker<'a> {
     fn quotes(&self, field: &Text, siblings: &[Property]) -> Vec<(&'a str, Quote)> {
         let Some((text, quoter)) = &self.source else { return Vec::new() };
         let hinted = |quoted: &str| {
-            let sibling = |other: &Property| matches!(&other.node, Node::Text(other) if other.hints.occur_in(quoted));
-            match (field.hints.occur_in(quoted), siblings.iter().any(sibling)) {
-                (true, _) => HINT,
-                (false, true) => 1.0 / HINT,
-                (false, false) => 1.0,
-            }
+            let is_hinted = |text: &&Text| text.hints.occur_in(quoted);
+            let others = siblings.iter().filter_map(Property::text).filter(|other| !std::ptr::eq(*other, field));
+            HINT.powi(i32::from(is_hinted(&field)) - others.filter(is_hinted).count() as i32)
         };
         let quotes = self.scope.regions.iter().flat_map(|region| {
             quoter.quotes(region.span.clone(), &self.scope.used, field.max_chars).into_iter().filter_map(|quote| {

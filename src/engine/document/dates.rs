@@ -235,6 +235,7 @@ fn date(lexemes: &[Lexeme]) -> Option<(usize, Date)> {
         [Small(month @ 1..=12), Joint(_) | Mark('/'), Year(year), ..] => (3, year, Some(month)),
         [Small(_), Month(_), ..] => return date(&lexemes[1..]).map(|(length, date)| (length + 1, date)),
         [Month(month), Apostrophe | Joint('-'), Small(short), ..] => (3, full(short), Some(month)),
+        [Month(month), Mark('.'), Apostrophe, Small(short), ..] => (4, full(short), Some(month)),
         [Month(month), Year(year), ..] => (2, year, Some(month)),
         [Month(month), Joint(_) | Filler | Mark('.' | ',' | '/'), Year(year), ..] => (3, year, Some(month)),
         [Month(month), Small(_) | Mark('.'), Filler | Mark(','), Year(year), ..] => (4, year, Some(month)),

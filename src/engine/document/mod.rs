@@ -4,6 +4,7 @@
 mod dates;
 mod outline;
 mod quotes;
+mod reflow;
 mod sections;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ mod tests;
 pub use dates::Period;
 pub use outline::{Entry, Outline};
 pub use quotes::{Quote, Quoter, matches};
+pub use reflow::reflow;
 pub use sections::Section;
 
 /// Byte offsets into the input.

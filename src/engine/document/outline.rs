@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Period, Section, Span, dates, sections::Sections};
-use crate::engine::schema::{Policy, Property, fold};
+use crate::engine::schema::{Policy, Property};
 
 /// The most lines on either side of its date that can name an entry.
 const MAX_HEAD_LINES: usize = 4;
@@ -15,9 +15,8 @@ const MAX_LINE_CHARS: usize = 160;
 const MIN_SENTENCE_WORDS: usize = 5;
 /// So many words with no mark between them are a sentence, even without a full stop.
 const MIN_RUN_ON_WORDS: usize = 10;
-/// A shorter line was not ended by wrapping.
-const MIN_WRAPPED_CHARS: usize = 60;
-const BULLETS: [char; 12] = ['-', '*', '•', '·', '●', '▪', '■', '►', '–', '◦', '➢', '\u{f0b7}'];
+
+const BULLETS: [char; 11] = ['-', '•', '·', '●', '▪', '■', '►', '–', '◦', '➢', '\u{f0b7}'];
 
 /// A full stop that ends no abbreviation.
 pub(super) static SENTENCE_END: LazyLock<Regex> =
@@ -71,9 +70,10 @@ pub struct Outline {
 
 impl Outline {
     pub fn new(text: &str, properties: &[Property], policy: &Policy) -> Self {
-        let lines = lines(text, policy);
         let (mut units, mut sections) = (Vec::<Unit>::new(), Sections::new(properties, policy));
-        for line in lines {
+        for line in text.split_inclusive('\n') {
+            let start = units.last().map_or(0, |unit| unit.span.end);
+            let line = start..start + line.len();
             let after_blank = units.last().is_some_and(|unit| unit.shape == Shape::Blank);
             let has_range =
                 dates::periods(text, line.clone(), &policy.calendar).iter().any(|period| period.end.is_some());
@@ -98,48 +98,19 @@ impl Outline {
     }
 }
 
-/// Three kinds of line belong with the one before: the blank lines of a double-spaced text, as word
-/// processors export it, the rest of a wrapped sentence, and a form's "To: 2021".
-fn lines(text: &str, Policy { calendar, links, .. }: &Policy) -> Vec<Span> {
-    let is_blank = |line: &str| line.trim().is_empty();
-    let double_spaced = text.lines().zip(text.lines().skip(1)).all(|(a, b)| is_blank(a) || is_blank(b));
-    let mut lines: Vec<Span> = Vec::new();
-    for line in text.split_inclusive('\n') {
-        let label = line.split_once(':').and_then(|(label, _)| label.split_whitespace().next());
-        let ends_period = label.is_some_and(|word| calendar.until.has(&fold(word)));
-        let continues = |last: &str| {
-            let word = last.split_whitespace().next_back().unwrap_or_default();
-            let dangles = links.has(word) || calendar.until.has(word) || calendar.since.has(word);
-            let unfinished = word.ends_with(|c: char| c.is_alphanumeric() || c == ',');
-            last.chars().count() >= MIN_WRAPPED_CHARS
-                && !is_blank(line)
-                && (dangles || (unfinished && line.starts_with(char::is_lowercase)))
-        };
-        match lines.last_mut() {
-            Some(last) if (double_spaced && is_blank(line)) || ends_period || continues(&text[last.clone()]) => {
-                last.end += line.len()
-            }
-            last => {
-                let start = last.map_or(0, |last| last.end);
-                lines.push(start..start + line.len());
-            }
-        }
-    }
-    lines
-}
-
 fn shape(unit: &str) -> Shape {
     let unit = unit.trim();
     let words = unit.split_whitespace().count();
     if !unit.contains(char::is_alphanumeric) {
         Shape::Blank
-    } else if unit.starts_with(BULLETS) && !unit.starts_with("**") {
+    } else if unit.starts_with(BULLETS) || unit.starts_with("* ") {
         Shape::Bullet
     } else if unit.ends_with(['。', '።'])
         || (unit.ends_with(['.', '!', ';']) && words >= MIN_SENTENCE_WORDS && !ends_in_abbreviation(unit))
         || unit.chars().count() > MAX_LINE_CHARS
         || unit
             .split([',', ':', '|', '(', '-', '–', '—', '\t'])
+            .flat_map(|clause| clause.split("  "))
             .any(|clause| clause.split_whitespace().count() >= MIN_RUN_ON_WORDS)
     {
         Shape::Sentence
@@ -150,21 +121,21 @@ fn shape(unit: &str) -> Shape {
 
 fn ends_in_abbreviation(unit: &str) -> bool {
     let last = unit.split_whitespace().next_back().unwrap_or_default();
-    last.starts_with(char::is_uppercase) && last.chars().count() <= 6
+    last.starts_with(char::is_uppercase) && last.chars().count() <= 5 && !SENTENCE_END.is_match(unit)
 }
 
 /// The ends of a line's units, each of which has one period at most.
 fn divide(text: &str, line: Span, policy: &Policy) -> Vec<(usize, Option<Period>)> {
-    let mut ends = Vec::new();
-    if text[line.clone()].chars().count() > MAX_LINE_CHARS
-        || dates::periods(text, line.clone(), &policy.calendar).len() > 1
-    {
+    let (mut ends, all) = (Vec::new(), dates::periods(text, line.clone(), &policy.calendar));
+    if text[line.clone()].chars().count() > MAX_LINE_CHARS || all.len() > 1 {
         ends.extend(SENTENCE_END.find_iter(&text[line.clone()]).map(|stop| line.start + stop.end()));
-        ends.retain(|end| !text[*end..line.end].trim().is_empty());
+        let splits_period = |end: &usize| all.iter().any(|period| period.span.start < *end && *end < period.span.end);
+        ends.retain(|end| !text[*end..line.end].trim().is_empty() && !splits_period(end));
     }
     let (mut units, mut start) = (Vec::new(), line.start);
     for end in ends.into_iter().chain([line.end]) {
-        let mut periods = dates::periods(text, start..end, &policy.calendar);
+        let mut periods: Vec<_> =
+            all.iter().filter(|period| (start..end).contains(&period.span.start)).cloned().collect();
         if periods.iter().any(|period| period.end.is_some()) {
             periods.retain(|period| period.end.is_some());
         }

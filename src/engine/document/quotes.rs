@@ -18,8 +18,13 @@ const LABEL: f32 = 0.1;
 const MAX_LABEL_WORDS: usize = 3;
 
 static CLAUSE_BREAK: LazyLock<Regex> = LazyLock::new(|| {
-    let marks = r"[\p{Cc}\p{Co}\p{So},;:|()\[\]{}<>*•·●▪■►◦–—→،؛፣፤፦።，、；：。（）｜【】]";
-    Regex::new(&format!(r"(?m){marks}|\s\s+|\s[-/@]+\s|^\s*[-#+]+|[.!?]\s*$|\p{{Han}}( )")).expect("a valid pattern")
+    let marks = r"[\p{Cc}\p{Co}\p{So},;:|()\[\]{}<>*`•·●▪■►◦–—→،؛፣፤፦።，、；：。（）｜【】]";
+    Regex::new(&format!(r"(?m){marks}|\s\s+|[._]{{2,}}|\s[-/@]+\s|^\s*[-#+]+|[.!?]\s*$|\p{{Han}}( )"))
+        .expect("a valid pattern")
+});
+/// The comma of "Krell, Sauter & Partner", which may be inside a name.
+static PARTNERS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)(?:^|\P{L} |\t| \p{Ll}+ )\p{Lu}\p{L}+(,) \p{Lu}\p{L}+ & ").expect("a valid pattern")
 });
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N}]+").expect("a valid pattern"));
 
@@ -51,9 +56,9 @@ impl<'a> Quoter<'a> {
         let mut quoter = Self { text, policy, open: vec![true; text.len()], secret: Vec::new() };
         let withheld = policy.withhold.iter().map(|pattern| &pattern.0);
         let breaks = policy.breaks.iter().map(|pattern| &pattern.0).chain([&*CLAUSE_BREAK, &*SENTENCE_END]);
-        for span in withheld.chain(breaks).flat_map(|pattern| matches(pattern, text)) {
-            quoter.close(span);
-        }
+        breaks.flat_map(|pattern| matches(pattern, text)).for_each(|span| quoter.close(span));
+        matches(&PARTNERS, text).for_each(|comma| quoter.open[comma].fill(true));
+        withheld.flat_map(|pattern| matches(pattern, text)).for_each(|span| quoter.close(span));
         quoter
     }
 
@@ -139,7 +144,7 @@ impl<'a> Quoter<'a> {
     fn words(&self, clause: Span) -> Vec<Word> {
         let (mut words, mut start) = (Vec::new(), clause.start);
         for piece in self.text[clause].split_inclusive(char::is_whitespace) {
-            let word = piece.trim_end();
+            let word = piece.trim_end().trim_end_matches(',');
             let alone = word.len() == piece.len() || self.text[start + piece.len()..].starts_with(char::is_numeric);
             let kind = match word.chars().find(|c| c.is_alphanumeric()) {
                 None => Kind::Link,
@@ -151,7 +156,12 @@ impl<'a> Quoter<'a> {
                 Some(_) => Kind::Plain,
             };
             if !word.is_empty() {
-                words.push(Word { span: start..start + word.len(), kind, joins: word == "&" });
+                words.push(Word {
+                    span: start..start + word.len(),
+                    kind,
+                    joins: word == "&",
+                    has_comma: piece.contains(','),
+                });
             }
             start += piece.len();
         }
@@ -176,13 +186,14 @@ struct Word {
     kind: Kind,
     /// It makes one name of its neighbours.
     joins: bool,
+    has_comma: bool,
 }
 
 /// The weight of a break before each word, and after the last.
 fn joints(words: &[Word]) -> Vec<f32> {
     let in_name = |word: &Word| word.kind == Kind::Capital || word.joins;
     let mut joints = Vec::new();
-    for run in words.chunk_by(|a, b| in_name(a) && in_name(b)) {
+    for run in words.chunk_by(|a, b| in_name(a) && in_name(b) && !a.has_comma) {
         let at_link = joints.len().checked_sub(1).map(|previous: usize| {
             words[previous].kind == Kind::Link
                 || run[0].kind == Kind::Link

@@ -30,6 +30,7 @@ pub struct Sections<'a> {
     properties: &'a [Property],
     policy: &'a Policy,
     current: Section,
+    has_content: bool,
     /// How the last heading was set off.
     style: Option<usize>,
     /// Whether the current section is dated, and its heading had no colon.
@@ -40,7 +41,15 @@ pub struct Sections<'a> {
 
 impl<'a> Sections<'a> {
     pub fn new(properties: &'a [Property], policy: &'a Policy) -> Self {
-        Self { properties, policy, current: Section::Unknown, style: None, has_subheadings: false, aside: None }
+        Self {
+            properties,
+            policy,
+            current: Section::Unknown,
+            has_content: false,
+            style: None,
+            has_subheadings: false,
+            aside: None,
+        }
     }
 
     /// The section of the next line, and the length of the heading or label that opens it.
@@ -49,7 +58,14 @@ impl<'a> Sections<'a> {
             self.aside = None;
         }
         let Some((section, length)) = heading(line, self.properties, self.policy) else {
-            if after_blank && self.style.is_some() && self.style == heading_style(line) {
+            // A list such as skills rarely has gaps, while dated entries often do.
+            let is_list = matches!(self.current, Section::Of(_)) && !self.current.is_dated(self.properties);
+            let list_ended = is_list
+                && self.has_content
+                && line.starts_with(|c: char| c.is_alphabetic() || c == '#')
+                && !line.contains(':');
+            self.has_content |= line.contains(char::is_alphanumeric);
+            if after_blank && (list_ended || (self.style.is_some() && self.style == heading_style(line))) {
                 self.current = Section::Unknown;
             }
             return (self.aside.as_ref().unwrap_or(&self.current).clone(), 0);
@@ -60,7 +76,7 @@ impl<'a> Sections<'a> {
             self.aside = Some(section.clone());
         } else if alone || dated {
             // A label such as "Tools: …" speaks for its own line only, unless entries follow it.
-            (self.current, self.aside) = (section.clone(), None);
+            (self.current, self.has_content, self.aside) = (section.clone(), !alone, None);
             (self.style, self.has_subheadings) = (heading_style(line), dated && !has_colon);
         }
         (section, length)

@@ -22,6 +22,7 @@ fn periods(line: &str) -> String {
 
 /// The lines that name each entry, without its date.
 fn heads(text: &str) -> Vec<String> {
+    let text = &reflow(text, policy());
     let outline = Outline::new(text, &SCHEMA.properties, policy());
     let head = |entry: &Entry| {
         let (first, last) = (&outline.units[entry.head.start], &outline.units[entry.head.end - 1]);
@@ -107,6 +108,8 @@ fn each_entry_gets_its_own_lines() {
         ("Work\nCook, Inn\n2019-2021\n- Won a prize in 2020\nWaiter, Pub\n2017-2019", ["Cook Inn", "Waiter Pub"]),
         ("Cook, Inn (2019-2021); Waiter, Pub (2017-2019)", ["Cook Inn", "Waiter Pub"]),
         ("2019-2021 Cook, Inn; 2017-2019 Waiter, Pub", ["Cook Inn", "Waiter Pub"]),
+        ("Work\nCook, Inn, 2019-2021\n- Soup\nProjects:\n- Pie\nWaiter, Pub, 2017-2019", ["Cook Inn", "Waiter Pub"]),
+        ("Inn, 2015-2021\nChef, 2019-2021\nCook, 2015-2019", ["Inn Chef", "Cook"]),
         ("MBA, Uni, 2009. BA, College, 2002.", ["MBA Uni", "BA College"]),
         (
             "Work\nCook, Inn\nFrom: 2019\nTo: 2021\n\nWaiter, Pub\nFrom: 2017\nTo: 2019",
@@ -115,6 +118,14 @@ fn each_entry_gets_its_own_lines() {
     ] {
         assert_eq!(heads(text), expected, "{text}");
     }
+}
+
+#[test]
+fn wrapped_prose_is_joined_and_a_list_of_long_lines_is_not() {
+    let prose = "I started as a storeman in a cold store, and stayed there until\r\n2011. Then I drove a truck for a firm in the port, Saltbush\r\nFreight, where I was put in charge of all the routes of the\r\nnight shift.";
+    assert_eq!(reflow(prose, policy()), format!("{}\n", prose.replace("\r\n", " ")));
+    let list = "janv. 2020 - déc. 2021 : Responsable comptable, Teranga Négoce\nsept. 2016 - déc. 2019 : Comptable, Cabinet Ndiaye\n";
+    assert_eq!(reflow(list, policy()), list);
 }
 
 #[test]
@@ -159,7 +170,7 @@ proptest! {
             1..60,
         ),
     ) {
-        let text = pieces.concat();
+        let text = reflow(&pieces.concat(), policy());
         let outline = Outline::new(&text, &SCHEMA.properties, policy());
         prop_assert_eq!(outline.units.iter().map(|unit| &text[unit.span.clone()]).collect::<String>(), text.as_str());
         let quoter = Quoter::new(&text, policy());

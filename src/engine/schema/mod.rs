@@ -171,6 +171,10 @@ impl Node {
 }
 
 impl Property {
+    pub fn text(&self) -> Option<&Text> {
+        if let Node::Text(text) = &self.node { Some(text) } else { None }
+    }
+
     pub fn list(&self) -> Option<&List> {
         if let Node::List(list) = &self.node { Some(list) } else { None }
     }

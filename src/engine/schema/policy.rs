@@ -27,6 +27,9 @@ pub struct Policy {
     /// Words of headings whose entries belong to no property.
     #[serde(default)]
     pub other_headings: Words,
+    /// Words beside a date which say that its entry belongs to no list.
+    #[serde(default)]
+    pub other_hints: Words,
     /// Words that may stand in any heading.
     #[serde(default)]
     pub heading_fillers: Words,

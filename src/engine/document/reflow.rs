@@ -1,0 +1,50 @@
+//! Undoes what saving a file does to a text, so that its line breaks mean what the writer meant.
+
+use crate::engine::schema::{Policy, fold};
+
+/// A shorter line was not ended by wrapping.
+const MIN_WRAPPED_CHARS: usize = 55;
+
+/// The text with plain spaces and line feeds, without double spacing, and with wrapped lines joined.
+pub fn reflow(text: &str, policy: &Policy) -> String {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}'], " ");
+    let mut lines: Vec<_> = text.lines().map(str::trim_end).collect();
+    // Word processors export each paragraph, and so each line of a list, with a blank line after it.
+    if lines.array_windows().all(|[a, b]| a.is_empty() || b.is_empty()) {
+        lines.retain(|line| !line.is_empty());
+    }
+    let mut reflowed = String::new();
+    for paragraph in lines.chunk_by(|line, next| may_wrap(line, next) || ends_period(next, policy)) {
+        let sure = |[line, next]: &[&str; 2]| ends_period(next, policy) || surely_wraps(line, next, policy);
+        let is_prose = 2 * paragraph.array_windows().filter(|pair| sure(pair)).count() >= paragraph.len();
+        reflowed.push_str(paragraph[0]);
+        for pair @ [_, next] in paragraph.array_windows() {
+            reflowed.extend(if is_prose || sure(pair) { [" ", next.trim_start()] } else { ["\n", next] });
+        }
+        reflowed.push('\n');
+    }
+    reflowed
+}
+
+fn may_wrap(line: &str, next: &str) -> bool {
+    let (line, next) = (line.trim_start(), next.trim_start());
+    let has_columns = line.contains('\t') || line.contains("   ");
+    let unfinished = line.ends_with(|c: char| c.is_alphanumeric() || matches!(c, ',' | '&'));
+    line.chars().count() >= MIN_WRAPPED_CHARS && unfinished && !has_columns && next.starts_with(char::is_alphanumeric)
+}
+
+fn surely_wraps(line: &str, next: &str, Policy { links, calendar, .. }: &Policy) -> bool {
+    let last = line.split_whitespace().next_back().unwrap_or_default();
+    let dangles = [links, &calendar.until, &calendar.since].iter().any(|words| words.has(last));
+    // A line that opens with a small letter may still be an entry's own, as "janv. 2020" is.
+    let first = fold(next.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default());
+    let opens_date = calendar.months.iter().chain([&calendar.since]).any(|words| words.has(&first));
+    let closes_name = last.starts_with(|c: char| c.is_uppercase() || c.is_numeric()) && !line.contains(". ");
+    dangles || (next.trim_start().starts_with(char::is_lowercase) && !opens_date && !closes_name)
+}
+
+/// A form's "To: 2021".
+fn ends_period(line: &str, policy: &Policy) -> bool {
+    let label = line.split_once(':').and_then(|(label, _)| label.split_whitespace().next());
+    label.is_some_and(|word| policy.calendar.until.has(&fold(word)))
+}
