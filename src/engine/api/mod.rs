@@ -4,7 +4,10 @@
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    path::Path,
+};
 
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt, TryStreamExt};
@@ -176,18 +179,22 @@ impl Api {
     /// that a vocabulary calls user-defined, such as `<tool_call>`; those are split here.
     pub async fn tokenize(&self, text: &str) -> Result<Vec<Token>, Fault> {
         let mut tokens = Vec::new();
-        let mut spelled = std::collections::HashMap::new();
+        let mut spelled = HashMap::new();
         for token in self.pieces(text, false, false).await? {
             let Some(marker) = as_marker(&token) else {
                 tokens.push(token);
                 continue;
             };
-            if !spelled.contains_key(&token.id) {
-                let (bracket, rest) = marker.split_at(1);
-                let parts = [self.pieces(bracket, false, false).await?, self.pieces(rest, false, false).await?];
-                spelled.insert(token.id, parts.concat());
-            }
-            tokens.extend_from_slice(&spelled[&token.id]);
+            let parts = match spelled.entry(token.id) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    let (bracket, rest) = marker.split_at(1);
+                    new.insert(
+                        [self.pieces(bracket, false, false).await?, self.pieces(rest, false, false).await?].concat(),
+                    )
+                }
+            };
+            tokens.extend_from_slice(parts);
         }
         Ok(tokens)
     }

@@ -7,7 +7,7 @@ use super::{Model, Task, measure, walk};
 use crate::engine::{
     Fault,
     document::Quoter,
-    schema::{Node, Policy, Property, Source},
+    schema::{Node, Policy, Property},
 };
 
 /// Sets the enum that says whether something was left out.
@@ -27,7 +27,7 @@ pub fn censor(object: &mut Value, properties: &[Property], quoter: &Quoter) -> b
 
 fn censor_value(value: &mut Value, node: &Node, quoter: &Quoter) -> bool {
     match (node, value) {
-        (Node::Text(text), Value::String(string)) if matches!(text.source, Source::Model | Source::Quote) => {
+        (Node::Text(text), Value::String(string)) if !text.source.is_date() => {
             quoter.betrays(string).then(|| string.clear()).is_some()
         }
         (Node::List(list), Value::Array(items)) => {

@@ -120,7 +120,10 @@ fn a_short_budget_keeps_the_newest_entries_and_something_of_each_later_section()
     let result = valid(CAREER_SCHEMA, &answer(&model, &CAREER, &long_cv(20), 600, 4000));
     let starts: Vec<_> = result["experience"].as_array().unwrap().iter().map(|job| job["start"].clone()).collect();
     assert!((3..20).contains(&starts.len()), "{result}");
-    assert!(starts.iter().zip((1990..2010).rev()).all(|(start, year)| *start == year.to_string()), "{result}");
+    assert!(
+        starts.iter().zip((1990..2010).rev()).all(|(start, year)| start.as_str() == Some(&year.to_string())),
+        "{result}"
+    );
     assert!(["education", "skills", "languages"].iter().all(|later| result[later][0] != Value::Null), "{result}");
     assert_eq!(result["omitted"], "some");
 }

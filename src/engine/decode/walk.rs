@@ -273,7 +273,7 @@ pub fn blank(node: &Node) -> Value {
 
 /// Whether an item has strings for the model to fill, and it filled none.
 pub fn is_blank(item: &Value, node: &Node) -> bool {
-    let is_open = |node: &Node| matches!(node, Node::Text(Text { source: Source::Model | Source::Quote, .. }));
+    let is_open = |node: &Node| matches!(node, Node::Text(text) if !text.source.is_date());
     match node {
         Node::Object(properties) => {
             let mut open = properties.iter().filter(|property| is_open(&property.node)).peekable();

@@ -210,6 +210,9 @@ fn ending(lexemes: &[Lexeme]) -> Option<(usize, End)> {
                 return Some(((at + words + tail).min(lexemes.len()), End::Present));
             }
             [] | [Mark(')' | '）'), ..] if matches!(lexemes[..at], [Dash]) => return Some((at, End::Present)),
+            // A word that the profile lacks: a month, or else one for "now".
+            [Word, Year(_), ..] | [Word, Mark('.'), Year(_), ..] if matches!(lexemes[..at], [Dash | Hanging]) => {}
+            [Word, Mark(')'), ..] if matches!(lexemes[..at], [Dash]) => return Some((at + 1, End::Present)),
             _ if at == 1 && lexemes[0] == Hanging && !matches!(rest, [Until | Filler, ..]) => {
                 return Some((at, End::Present));
             }

@@ -166,17 +166,23 @@ fn divide(text: &str, line: Span, policy: &Policy) -> Vec<(usize, Option<Period>
 /// Drops dates that open no entry: those in a description, and lone ones under other headings.
 fn forget_asides(text: &str, units: &mut [Unit], properties: &[Property]) {
     for section in units.chunk_by_mut(|a, b| a.section == b.section) {
-        let has_plain_entry = section.iter().any(|unit| unit.period.is_some() && !unit.is_detail());
+        let is_plain =
+            |unit: &Unit| !unit.is_detail() && unit.period.as_ref().is_some_and(|period| period.end.is_some());
+        let has_plain_entries = section.iter().any(is_plain);
         for unit in section {
-            let (detail, known) = (unit.is_detail(), unit.section != Section::Unknown);
-            let elsewhere = known && !unit.section.is_dated(properties);
-            let start = unit.span.start;
-            unit.period.take_if(|period| {
-                let word_before = text[start..period.span.start].trim_end().rsplit(' ').next().unwrap_or_default();
-                let in_passing = !word_before.is_empty() && word_before.chars().all(char::is_lowercase);
-                let lone = period.end.is_none();
-                (has_plain_entry && detail && in_passing && (known || lone)) || (elsewhere && lone)
-            });
+            let Some(period) = &unit.period else { continue };
+            let (before, after) = (&text[unit.span.start..period.span.start], &text[period.span.end..unit.span.end]);
+            let word_before = before.strip_suffix(' ').and_then(|before| before.rsplit(' ').next()).unwrap_or_default();
+            let in_passing = !word_before.is_empty() && word_before.chars().all(char::is_lowercase);
+            let amid_words = before.contains(char::is_alphabetic)
+                && after.strip_prefix(' ').is_some_and(|after| after.starts_with(char::is_alphabetic));
+            let known = unit.section != Section::Unknown;
+            let aside = match period.end {
+                Some(_) => has_plain_entries && known && unit.is_detail() && in_passing,
+                None if known && !unit.section.is_dated(properties) => true,
+                None => has_plain_entries && (unit.shape == Shape::Bullet || in_passing || (known && amid_words)),
+            };
+            unit.period.take_if(|_| aside);
         }
     }
 }

@@ -90,6 +90,10 @@ fn periods_are_found_however_they_are_written() {
         ("2019年3月至今", "2019-03..present"),
         ("2016年7月－2019年2月", "2016-07..2019-02"),
         ("2019년 3월 ~ 현재", "2019-03..present"),
+        ("Machi 2019 – Juni 2021", "2019..2021-06"),
+        ("(Agosti 2019 – Oktoba 2021)", "2019..2021"),
+        ("(2019 – sasa)", "2019..present"),
+        ("2019- Director", "2019..present"),
         ("2,400 staff, ISO 9001, 12/40", ""),
     ] {
         assert_eq!(periods(line), expected, "{line}");
@@ -110,6 +114,10 @@ fn each_entry_gets_its_own_lines() {
         ("2019-2021 Cook, Inn; 2017-2019 Waiter, Pub", ["Cook Inn", "Waiter Pub"]),
         ("Work\nCook, Inn, 2019-2021\n- Soup\nProjects:\n- Pie\nWaiter, Pub, 2017-2019", ["Cook Inn", "Waiter Pub"]),
         ("Inn, 2015-2021\nChef, 2019-2021\nCook, 2015-2019", ["Inn Chef", "Cook"]),
+        (
+            "Work\nCook, Inn, 2019-2021\n- Won a prize (2020)\nWaiter, Pub, 2017\nmade head waiter in 2018",
+            ["Cook Inn", "Waiter Pub made head waiter in"],
+        ),
         ("MBA, Uni, 2009. BA, College, 2002.", ["MBA Uni", "BA College"]),
         (
             "Work\nCook, Inn\nFrom: 2019\nTo: 2021\n\nWaiter, Pub\nFrom: 2017\nTo: 2019",

@@ -33,7 +33,7 @@ pub struct Property {
 
 #[derive(Debug)]
 pub enum Node {
-    Text(Text),
+    Text(Box<Text>),
     Choice(Vec<String>),
     List(List),
     Object(Vec<Property>),
@@ -163,6 +163,12 @@ impl Schema {
     }
 }
 
+impl Source {
+    pub fn is_date(self) -> bool {
+        matches!(self, Self::Start | Self::End | Self::Year)
+    }
+}
+
 impl Node {
     /// The first value that is written for this node.
     pub fn first(&self) -> &Self {
@@ -190,8 +196,8 @@ impl Keywords {
         require(depth <= MAX_DEPTH, "it is nested more than 8 deep")?;
         let annotated = self.source != Source::Model || self.dated.is_some();
         require(has_policy || !annotated, "x-source and x-dated need x-decoding at the root")?;
-        let is_date = matches!(self.source, Source::Start | Source::End | Source::Year);
-        require(self.pattern.is_none() || is_date, "only a date may have a pattern")?;
+
+        require(self.pattern.is_none() || self.source.is_date(), "only a date may have a pattern")?;
         let bound = |bound: Option<usize>, name| {
             bound.filter(|bound| *bound <= MAX_REPETITION).ok_or(format!("{name} is missing or over {MAX_REPETITION}"))
         };
@@ -199,7 +205,13 @@ impl Keywords {
             (None | Some("string"), Some(choices)) if !choices.is_empty() => Ok(Node::Choice(choices)),
             (Some("string"), None) => {
                 let Self { source, only, never, hints, .. } = self;
-                Ok(Node::Text(Text { max_chars: bound(self.max_length, "maxLength")?, source, only, never, hints }))
+                Ok(Node::Text(Box::new(Text {
+                    max_chars: bound(self.max_length, "maxLength")?,
+                    source,
+                    only,
+                    never,
+                    hints,
+                })))
             }
             (Some("array"), None) => {
                 let item = self.items.ok_or("an array needs items")?.into_node(depth + 1, has_policy)?;

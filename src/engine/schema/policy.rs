@@ -112,6 +112,15 @@ impl Words {
             || self.parts.iter().any(|part| folded.contains(part))
     }
 
+    /// Where the first word of `text` that is in the set ends.
+    pub fn end_of_first(&self, text: &str) -> Option<usize> {
+        let mut end = 0;
+        text.split_inclusive(' ').find_map(|word| {
+            end += word.len();
+            self.occur_in(word).then_some(end)
+        })
+    }
+
     pub fn make_up(&self, text: &str) -> bool {
         fold(text).split(|c: char| !c.is_alphanumeric()).all(|word| self.has(word))
     }
