@@ -1,7 +1,7 @@
 //! The decoder's model, played by a running engine for the length of one answer. It turns the decoder's
 //! questions into completions, and keeps the answer's progress and costs.
 
-use std::sync::Mutex;
+use std::{sync::Mutex, time::Instant};
 
 use async_trait::async_trait;
 use tokio::sync::watch;
@@ -49,7 +49,9 @@ impl<'a> Live<'a> {
             let written = if generated == 0 { 0 } else { prompt.tokens.len() - prompt.read + generated };
             self.progress.send_modify(|progress| progress.output_tokens = progress.output_tokens.max(written as u32));
         };
+        let started = Instant::now();
         let completion = self.api.complete(&request, advanced).await?;
+        tracing::trace!(timings = ?completion.timings, wall = ?started.elapsed(), "completion");
         if let Ok(mut prefill) = self.prefill.lock() {
             let share = prompt.read.saturating_sub(prefill.tokens) as f64 / completion.timings.prompt_n.max(1) as f64;
             *prefill = Prefill { tokens: prompt.read, ms: prefill.ms + completion.timings.prompt_ms * share.min(1.0) };
@@ -77,9 +79,7 @@ impl Model for Live<'_> {
         let grammar = grammar(rule);
         // A stop word saves the step that would only confirm the end. One can also occur inside the string,
         // after an escaped quote; then the string is written again without them.
-        let mut stop_words = stop_words(rule.closers);
-        stop_words.retain(|word| !rule.lead.contains(word));
-        for stop in [stop_words.as_slice(), &[]] {
+        for stop in [stop_words(rule.closers).as_slice(), &[]] {
             let request = Request { n_predict: rule.max_tokens, grammar: Some(&grammar), stop, ..Request::default() };
             let completion = self.complete(prompt, request).await?;
             let composed = parse(&completion.text, rule);

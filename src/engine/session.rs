@@ -120,7 +120,6 @@ impl Instance for Session {
             context: self.context_tokens(),
             max_tokens: spec.generation.max_tokens as usize,
             max_bytes: spec.limits.max_output_bytes as usize,
-            spaced: decode::shows_spaced_json(&profile.prompt),
         };
         let input_tokens = admit(&task)?;
         progress.send_replace(Progress { input_tokens, output_tokens: 0 });

@@ -230,12 +230,14 @@ impl Api {
             if event.error.is_some() {
                 return Err(Fault::Engine("engine reported an error in mid-answer".into()));
             }
-            if event.tokens_predicted > request.n_predict + OVERSHOOT_TOKENS {
+            // In some builds a report on the prompt still carries the count of the request before.
+            let tokens = if event.prompt_progress.is_some() { completion.tokens } else { event.tokens_predicted };
+            if tokens > request.n_predict + OVERSHOOT_TOKENS {
                 return Err(Fault::Engine("engine wrote past its token limit".into()));
             }
             let processed = event.prompt_progress.map_or(0, |progress| progress.processed.min(request.prompt.len()));
-            if processed > evaluated || event.tokens_predicted > completion.tokens {
-                (evaluated, completion.tokens) = (processed.max(evaluated), event.tokens_predicted);
+            if processed > evaluated || tokens > completion.tokens {
+                (evaluated, completion.tokens) = (processed.max(evaluated), tokens.max(completion.tokens));
                 advanced(completion.tokens);
             }
             completion.text.extend([event.content, event.stopping_word]);

@@ -69,7 +69,7 @@ async fn an_endless_answer_is_ended() {
 
 #[tokio::test]
 async fn pings_and_repeated_events_are_no_progress() {
-    let prefill = "data: {\"prompt_progress\":{\"processed\":2}}\n\n";
+    let prefill = "data: {\"prompt_progress\":{\"processed\":2},\"tokens_predicted\":99}\n\n";
     let chunks = [":\n\n", prefill, prefill, ":\n\n", TOKEN, "data: {\"tokens_predicted\":1}\n\n", END];
     assert_eq!(complete(streaming(StatusCode::OK, chunks.into_iter())).await, (Ok(PRIVATE.into()), 2));
 }

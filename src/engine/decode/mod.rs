@@ -8,10 +8,8 @@ mod read;
 mod tests;
 mod walk;
 
-use std::sync::LazyLock;
-
 use async_trait::async_trait;
-use regex::Regex;
+
 use serde_json::Value;
 
 use self::{pen::Pen, read::Reader, walk::Walker};
@@ -75,14 +73,6 @@ pub struct Task<'a> {
     pub context: usize,
     pub max_tokens: usize,
     pub max_bytes: usize,
-    /// Whether the model sees a space after `:` and `,`.
-    pub spaced: bool,
-}
-
-/// A model writes best in the style of its prompt's examples. Without any, compact JSON is the least to feed.
-pub fn shows_spaced_json(prompt: &str) -> bool {
-    static SPACED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\{\s*"[^"]+": "#).expect("a valid pattern"));
-    SPACED.is_match(prompt)
 }
 
 pub struct Decoded {
@@ -101,7 +91,7 @@ pub async fn decode(model: &dyn Model, schema: &Schema, task: &Task<'_>) -> Resu
         answer
     } else {
         pen.read(&[task.text_tokens, task.suffix].concat()).await?;
-        match Walker::new(pen, task.spaced).root(&schema.properties).await {
+        match Walker::new(pen).root(&schema.properties).await {
             Ok(answer) => answer,
             Err(Stop::Spent) => return Ok(cut_off(task)),
             Err(Stop::Fault(fault)) => return Err(fault),

@@ -1,8 +1,6 @@
 //! Writes into the model's context. Text that is certain is fed as prompt, in batches; the model is
 //! asked only where there is a choice, and always at a boundary where its tokenizer would put one.
 
-use std::cmp::max_by_key;
-
 use super::{Model, Prompt, Stop, StringRule};
 use crate::engine::{
     Fault,
@@ -152,15 +150,7 @@ impl<'a> Pen<'a> {
         if spell(&tokens) != a.as_bytes() {
             return Err(inexact());
         }
-        let common = tokens.iter().zip(&other).take_while(|(a, b)| a == b).count();
-        let parting =
-            tokens.get(common).zip(other.get(common)).map(|(a, b)| max_by_key(a, b, |token| token.bytes.len()).clone());
-        tokens.truncate(common);
-        // Where the two only split the same text differently, as `":"` and `":`, there is nothing to ask.
-        let so_far = spell(&tokens);
-        tokens.extend(parting.filter(|token| {
-            [&a, &b].iter().all(|text| text.as_bytes().starts_with(&[&so_far[..], &token.bytes].concat()))
-        }));
+        tokens.truncate(tokens.iter().zip(&other).take_while(|(a, b)| a == b).count());
         let (mut offset, mut seal) = (0, (0, 0));
         for (index, token) in tokens.iter().enumerate() {
             if offset < self.open.len() && token.bytes.starts_with(b" ") {

@@ -36,7 +36,7 @@ pub struct Walker<'a> {
     pub source: Option<(&'a str, Quoter<'a>)>,
     pub scope: Scope,
     pub left_out: bool,
-    spaced: bool,
+
     /// Whether an item is open, which running out of tokens gives up as a whole.
     in_item: bool,
 }
@@ -45,8 +45,8 @@ pub struct Walker<'a> {
 type Written = Result<(Value, usize), Stop>;
 
 impl<'a> Walker<'a> {
-    pub fn new(pen: Pen<'a>, spaced: bool) -> Self {
-        Self { pen, spaced, source: None, scope: Scope::default(), left_out: false, in_item: false }
+    pub fn new(pen: Pen<'a>) -> Self {
+        Self { pen, source: None, scope: Scope::default(), left_out: false, in_item: false }
     }
 
     pub async fn root(&mut self, properties: &[Property]) -> Result<Value, Stop> {
@@ -97,7 +97,7 @@ impl<'a> Walker<'a> {
         let mut closer = 0;
         self.pen.write("{");
         for (index, property) in asked.iter().enumerate() {
-            self.key(&property.name, index);
+            self.pen.write(&key(&property.name, index));
             let closers = if index + 1 < asked.len() { &comma[..] } else { &last };
             let value;
             (value, closer) = match self.cued(property) {
@@ -108,20 +108,6 @@ impl<'a> Walker<'a> {
         }
         self.pen.write("}");
         Ok((fields.into(), closer))
-    }
-
-    /// Writes what comes before the value of an object's property number `index`.
-    pub fn key(&mut self, name: &str, index: usize) {
-        self.separate(index > 0, ",");
-        self.pen.write(&Value::from(name).to_string());
-        self.separate(true, ":");
-    }
-
-    fn separate(&mut self, needed: bool, mark: &str) {
-        if needed {
-            self.pen.write(mark);
-            self.pen.write(if self.spaced { " " } else { "" });
-        }
     }
 
     /// For an enum with cues: the values that the words after the last quotation state, or else its first.
@@ -160,7 +146,7 @@ impl<'a> Walker<'a> {
             if closer < ends.len() || !self.can_fill(&list.item) {
                 break;
             }
-            self.separate(count > 1, ",");
+            self.pen.write(if count == 1 { "" } else { ", " });
             // Under a policy the model may still ask for more, which shows that something was left out.
             let may_go_on = count < list.max_items || self.source.is_some();
             let item;
@@ -247,6 +233,12 @@ impl<'a> Walker<'a> {
         self.pen.write(&string.to_string());
         Ok((string, chosen % closers.len()))
     }
+}
+
+/// What comes before the value of an object's property number `index`. The spaces cost a token each, but
+/// without them small models run one value on into the next.
+pub fn key(name: &str, index: usize) -> String {
+    format!("{}{}: ", if index == 0 { "" } else { ", " }, Value::from(name))
 }
 
 fn prefixed(bracket: &str, closers: &[String]) -> Vec<String> {

@@ -38,7 +38,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(pen: Pen<'a>, properties: &'a [Property], policy: &'a Policy, task: &'a Task<'a>) -> Self {
-        let mut walker = Walker::new(pen, task.spaced);
+        let mut walker = Walker::new(pen);
         walker.source = Some((task.text, Quoter::new(task.text, policy)));
         let mut outline = Outline::new(task.text, properties, policy);
         if properties.iter().all(|property| property.dated().is_none()) {
@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
             self.walker.pen.allowance =
                 self.task.max_tokens - later * self.task.max_tokens / (2 * self.properties.len());
             self.walker.scope = self.section_scope(index, &quoted);
-            self.walker.key(&property.name, asked);
+            self.walker.pen.write(&walk::key(&property.name, asked));
             let closer = if later == 0 { "}" } else { "," };
             let value = match self.walker.value(&property.node, &[], &[closer.to_owned()]).await {
                 Ok((value, _)) => value,

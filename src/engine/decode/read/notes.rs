@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
             _ if hinted || entry.section == Section::Other => LIKELY / (UNLIKELY * UNLIKELY),
             (true, Some(_)) => UNLIKELY,
             (true, None) | (false, Some(_)) => DOUBTFUL,
-            (false, None) => LIKELY,
+            (false, None) => LIKELY / UNLIKELY,
         }
     }
 
