@@ -131,8 +131,16 @@ impl<'a> Pen<'a> {
     }
 
     /// Lets the model word a string. Returns it, unwritten, with the index of the closer that followed.
-    pub async fn compose(&mut self, max_chars: usize, closers: &[String]) -> Result<(String, usize), Stop> {
-        let (path, spelled) = self.shared(&format!("\"\"{}", closers[0]), "\"A").await?;
+    /// An empty string is often one token, which the model can only pick if the opening quote is left to it.
+    /// That costs a step, and is spared where something is `expected`.
+    pub async fn compose(
+        &mut self,
+        max_chars: usize,
+        closers: &[String],
+        expected: bool,
+    ) -> Result<(String, usize), Stop> {
+        let least = if expected { "\"Z".to_owned() } else { format!("\"\"{}", closers[0]) };
+        let (path, spelled) = self.shared(&least, "\"A").await?;
         let opening = format!("{}\"", self.open);
         let lead = opening.get(spelled.len()..).ok_or_else(inexact)?;
         let tokens = [self.sealed.as_slice(), &path].concat();

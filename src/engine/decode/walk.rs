@@ -39,6 +39,8 @@ pub struct Walker<'a> {
 
     /// Whether an item is open, which running out of tokens gives up as a whole.
     in_item: bool,
+    /// Whether the model has asked for an item and written nothing of it yet.
+    item_is_new: bool,
 }
 
 /// A value and the index of the closer that follows it. The value is written, and the closer is not.
@@ -46,7 +48,7 @@ type Written = Result<(Value, usize), Stop>;
 
 impl<'a> Walker<'a> {
     pub fn new(pen: Pen<'a>) -> Self {
-        Self { pen, source: None, scope: Scope::default(), left_out: false, in_item: false }
+        Self { pen, source: None, scope: Scope::default(), left_out: false, in_item: false, item_is_new: false }
     }
 
     pub async fn root(&mut self, properties: &[Property]) -> Result<Value, Stop> {
@@ -56,10 +58,11 @@ impl<'a> Walker<'a> {
     /// Under a policy, a value outside any item cannot run out: what was finished stands.
     pub async fn value(&mut self, node: &Node, siblings: &[Property], closers: &[String]) -> Written {
         let mark = self.pen.mark();
+        let opens_item = !matches!(node, Node::Object(_)) && std::mem::take(&mut self.item_is_new);
         let mut items = Vec::new();
         let written = match node {
             Node::Text(text) if text.source == Source::Quote => self.quotation(text, siblings, closers).await,
-            Node::Text(text) => self.text(text, closers).await,
+            Node::Text(text) => self.text(text, closers, opens_item).await,
             Node::Choice(values) => self.one_of(values.iter().map(|value| (value.as_str(), 1.0)), closers).await,
             Node::Object(properties) => Box::pin(self.object(properties, closers)).await,
             Node::List(list) => {
@@ -80,6 +83,7 @@ impl<'a> Walker<'a> {
     /// One item of a list, which is finished or not there.
     pub async fn item(&mut self, node: &Node, closers: &[String]) -> Written {
         let outer = std::mem::replace(&mut self.in_item, true);
+        self.item_is_new = true;
         let written = self.value(node, &[], closers).await;
         self.in_item = outer;
         written
@@ -176,8 +180,8 @@ impl<'a> Walker<'a> {
         self.pen.choose(&texts.iter().cloned().map(Choice::even).collect::<Vec<_>>()).await
     }
 
-    async fn text(&mut self, text: &Text, closers: &[String]) -> Written {
-        let (mut string, closer) = self.pen.compose(text.max_chars, closers).await?;
+    async fn text(&mut self, text: &Text, closers: &[String], expected: bool) -> Written {
+        let (mut string, closer) = self.pen.compose(text.max_chars, closers, expected).await?;
         self.pen.write(&Value::from(string.as_str()).to_string());
         if self.source.is_some() && string.chars().count() == text.max_chars && string.ends_with(char::is_alphanumeric)
         {

@@ -133,10 +133,9 @@ impl<'a> Quoter<'a> {
         }
         // A name too long for the field is better cut after a word than lost.
         if quotes.iter().all(|quote| quote.weight == 0.0)
-            && words.len() > 1
-            && self.text[clause.clone()].chars().count() > max_chars
+            && let Some(longest) = quotes.iter_mut().take_while(|quote| quote.span.start == words[0].span.start).last()
         {
-            return self.within_clause(clause.start..words[words.len() - 2].span.end, max_chars);
+            longest.weight = label;
         }
         quotes
     }
