@@ -23,14 +23,16 @@ const BLOCKS: usize = 100_000;
 #[tokio::main]
 async fn main() {
     let mut host = TestHost::start().await;
+    host.stop().await;
+    let journal = host.data_dir.open_journal().await.unwrap();
     for _ in 0..TASKS / TASKS_PER_COMMIT {
         let lives: Vec<_> = (0..TASKS_PER_COMMIT).map(|_| (TaskId(random()), life())).collect();
         for step in 0..lives[0].1.len() {
             let changes = lives.iter().map(|(id, events)| Change::Event(*id, events[step].clone()));
-            assert!(host.journal().write(changes.collect()).await.unwrap().iter().all(Result::is_ok));
+            assert!(journal.write(changes.collect()).await.unwrap().iter().all(Result::is_ok));
         }
     }
-    host.stop().await;
+    drop(journal);
     let folder = host.data_dir.path().to_owned();
     println!("{TASKS} tasks take {} MiB", std::fs::metadata(host.data_dir.journal().join("db")).unwrap().len() >> 20);
 

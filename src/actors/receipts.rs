@@ -73,7 +73,7 @@ impl Sender {
         let Context { journal, key, .. } = &*self.context;
         let unchecked: Vec<_> = journal.unfinished(|tasks| {
             self.checked.retain(|id| tasks.get(id).is_some_and(|task| task.signature.is_some()));
-            let unchecked = tasks.values().filter(|task| task.result.is_some() && !self.checked.contains(&task.id));
+            let unchecked = tasks.begun().filter(|task| task.result.is_some() && !self.checked.contains(&task.id));
             unchecked.map(|task| (task.id, task.state, task.has_result)).take(SIGNATURES_PER_COMMIT).collect()
         });
         let mut changes = Vec::new();
@@ -200,9 +200,8 @@ impl Sender {
     fn overdue(&self) -> Option<String> {
         let journal = &self.context.journal;
         let before_ms = journal.now_ms().saturating_sub(millis(OVERDUE));
-        let late = journal.unfinished(|tasks| {
-            tasks.values().any(|task| task.state == State::Sent && task.state_since_ms < before_ms)
-        });
+        let late = journal
+            .unfinished(|tasks| tasks.begun().any(|task| task.state == State::Sent && task.state_since_ms < before_ms));
         late.then(|| "the node admits receipts but no block includes them; use the producer's RPC, since a follower relays nothing".into())
     }
 }

@@ -19,7 +19,7 @@ use crate::{
     },
     contract::execution_spec,
     ids::{Address, SpecDigest, TaskId},
-    journal::{State, Task},
+    journal::{State, Task, Unfinished},
 };
 
 /// Tickets waiting for each job spec, beyond one for every running attempt. More would only make
@@ -33,9 +33,11 @@ pub struct Tickets {
     pub link: Link,
 }
 
+/// The queued tasks that have a ticket, and when each was last published.
+type Issued = BTreeMap<TaskId, (SpecDigest, Option<Instant>)>;
+
 pub struct Stock {
-    /// The queued tasks that have a ticket, and when each was last published.
-    issued: BTreeMap<TaskId, (SpecDigest, Option<Instant>)>,
+    issued: Issued,
     declared_at: Option<Instant>,
     failing: bool,
     _alarm: Background,
@@ -76,7 +78,7 @@ impl Tickets {
         self.context.journal.unfinished(|tasks| {
             stock.issued.retain(|id, _| tasks.get(id).is_some_and(|task| task.state == State::Queued));
             for spec in self.context.profiles.iter().map(|profile| profile.job.digest) {
-                let next = next_in_line(tasks, spec, |id| stock.issued.contains_key(id));
+                let next = next_in_line(tasks, spec, &stock.issued);
                 stock.issued.extend(next.into_iter().map(|id| (id, (spec, None))));
             }
         });
@@ -127,26 +129,21 @@ impl Tickets {
 
 /// The queued tasks of one job spec that should get a ticket now. Submitters take turns: each one's
 /// first task comes before anyone's second, and a running attempt counts as a turn.
-fn next_in_line(tasks: &BTreeMap<TaskId, Task>, spec: SpecDigest, has_ticket: impl Fn(&TaskId) -> bool) -> Vec<TaskId> {
+fn next_in_line(tasks: &Unfinished, spec: SpecDigest, issued: &Issued) -> Vec<TaskId> {
     let execution_spec = execution_spec::encode(spec);
-    let ours = tasks
-        .values()
-        .filter(|task| task.execution_spec == execution_spec && matches!(task.state, State::Queued | State::Running));
-    let (placed, mut waiting): (Vec<_>, Vec<_>) =
-        ours.partition(|task| task.state == State::Running || has_ticket(&task.id));
-    let running = placed.iter().filter(|task| task.state == State::Running).count();
-    let room = (2 * running + SPARE_TICKETS).saturating_sub(placed.len());
-    if room == 0 {
-        return Vec::new();
-    }
+    let is_ours = |task: &&Task| task.execution_spec == execution_spec;
+    let running: Vec<_> = tasks.begun().filter(|task| task.state == State::Running).filter(is_ours).collect();
+    let ticketed: Vec<_> = issued.keys().filter_map(|id| tasks.get(id)).filter(is_ours).collect();
+    let room = (running.len() + SPARE_TICKETS).saturating_sub(ticketed.len());
 
-    waiting.sort_by_key(|task| task.registration.map(|registration| registration.at_ms));
     let mut turns = BTreeMap::<Address, usize>::new();
     let mut turn_of = |task: &Task| *turns.entry(task.submitter).and_modify(|turn| *turn += 1).or_default();
-    placed.into_iter().for_each(|task| _ = turn_of(task));
-    let mut line: Vec<_> = waiting.into_iter().map(|task| (turn_of(task), task.id)).collect();
-    line.sort_by_key(|(turn, _)| *turn);
-    line.into_iter().take(room).map(|(_, id)| id).collect()
+    running.into_iter().chain(ticketed).for_each(|task| _ = turn_of(task));
+    let waiting =
+        tasks.queues().flat_map(|queue| queue.filter(is_ours).filter(|task| !issued.contains_key(&task.id)).take(room));
+    let mut line: Vec<_> = waiting.map(|task| (turn_of(task), task.state_since_ms, task.id)).collect();
+    line.sort_unstable();
+    line.into_iter().take(room).map(|(.., id)| id).collect()
 }
 
 #[cfg(test)]
@@ -162,8 +159,9 @@ mod tests {
             execution_spec: execution_spec::encode(spec),
             ..Task::new(TaskId([number; 32]))
         };
-        let tasks = (0..100).map(|number| task(number, if number == 0 { State::Running } else { State::Queued }));
-        let line = next_in_line(&tasks.map(|task| (task.id, task)).collect(), spec, |id| id.0[0] <= 3);
-        assert_eq!(line, [TaskId([99; 32]), TaskId([4; 32])]);
+        let mut tasks = Unfinished::default();
+        (0..100).map(|number| task(number, State::Queued)).for_each(|task| tasks.update(task.id, Some(&task)));
+        let issued = (0..2).map(|number| (TaskId([number; 32]), (spec, None))).collect();
+        assert_eq!(next_in_line(&tasks, spec, &issued), [TaskId([99; 32]), TaskId([2; 32])]);
     }
 }

@@ -39,8 +39,8 @@ impl Queue {
         }
         let (all, own) = journal.unfinished(|tasks| {
             let unwritten = places.iter().filter(|place| !tasks.contains_key(&place.task));
-            let owners = tasks.values().map(|task| task.submitter).chain(unwritten.map(|place| place.submitter));
-            owners.fold((0, 0), |(all, own), owner| (all + 1, own + usize::from(owner == submitter)))
+            let counted = (tasks.len(), tasks.count_of(submitter));
+            unwritten.fold(counted, |(all, own), place| (all + 1, own + usize::from(place.submitter == submitter)))
         });
         require(self.has_room(all, own), ErrorCode::QueueFull)?;
         let place = Arc::new(Place { task, submitter });

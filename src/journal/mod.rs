@@ -12,10 +12,10 @@ mod sled_store;
 mod state;
 mod store;
 mod task;
+mod unfinished;
 mod writer;
 
 use std::{
-    collections::BTreeMap,
     io,
     sync::{
         Arc, PoisonError, RwLock,
@@ -35,6 +35,7 @@ pub use state::{Illegal, State};
 pub use store::{Batch, Order, Store, Visit};
 pub use task::{Anchor, Attempt, Registration, Task};
 use tokio::sync::{Mutex, broadcast, mpsc, oneshot};
+pub use unfinished::Unfinished;
 pub use writer::Change;
 
 use crate::{
@@ -96,8 +97,7 @@ pub struct Journal {
 
 struct Shared {
     parts: Parts,
-    /// A copy of the tasks that the host still has work to do on.
-    unfinished: RwLock<BTreeMap<TaskId, Task>>,
+    unfinished: RwLock<Unfinished>,
     /// The disk error in force, if any.
     fault: RwLock<Option<String>>,
     fault_count: AtomicU64,
@@ -166,7 +166,7 @@ impl Journal {
     }
 
     /// Looks at the unfinished tasks, without touching the disk.
-    pub fn unfinished<T>(&self, look: impl FnOnce(&BTreeMap<TaskId, Task>) -> T) -> T {
+    pub fn unfinished<T>(&self, look: impl FnOnce(&Unfinished) -> T) -> T {
         look(&self.shared.unfinished.read().unwrap_or_else(PoisonError::into_inner))
     }
 

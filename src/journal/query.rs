@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::{
-    Error, History, HostEvent, Journal, Meta, Order, Position, Record, Shared, State, Task,
+    Error, History, HostEvent, Journal, Meta, Order, Position, Record, Shared, State, Task, Unfinished,
     layout::{Facet, host_key, meta_key, position, task_key, task_keys},
 };
 use crate::{
@@ -141,15 +141,14 @@ impl Shared {
     }
 
     pub(super) fn load_unfinished(&self) -> Result<(), Error> {
-        let mut tasks = std::collections::BTreeMap::new();
+        let mut tasks = Unfinished::default();
         for state in State::UNFINISHED {
             let all = (0, TaskId::default())..(u64::MAX, TaskId::default());
             for (_, id) in self.positions(Facet::State(state), &[], all, usize::MAX)? {
                 let task = self.history(id)?.map(|history| history.task).filter(|task| task.state == state);
-                tasks.insert(
-                    id,
-                    task.ok_or_else(|| Error::Damaged(format!("task {id}: its records do not end in {state}")))?,
-                );
+                let task =
+                    task.ok_or_else(|| Error::Damaged(format!("task {id}: its records do not end in {state}")))?;
+                tasks.update(id, Some(&task));
             }
         }
         *self.unfinished.write().unwrap_or_else(PoisonError::into_inner) = tasks;

@@ -8,7 +8,10 @@ use std::{
     os::unix::fs::FileExt,
     panic,
     path::{Path, PathBuf},
-    sync::{Arc, PoisonError, RwLock},
+    sync::{
+        Arc, PoisonError, RwLock,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -22,6 +25,10 @@ use crate::files;
 const CACHE_BYTES: u64 = 2 << 20;
 /// Sorts before every key of the journal's own.
 const COMMITS_KEY: &[u8] = b"\0commits";
+/// sled evicts a page only some 16,000 accesses late, whatever its cache's size, and writes its
+/// snapshot only when it opens. Reopening it after this many accesses, which is some 500 tasks,
+/// bounds both its memory and the log that the next start must read.
+const ACCESSES_PER_OPENING: usize = 20_000;
 const LOCK_TRIES: u32 = 40;
 const LOCK_PAUSE: Duration = Duration::from_millis(25);
 
@@ -39,6 +46,7 @@ struct Open {
     db: sled::Db,
     log: File,
     commits: u64,
+    accesses: AtomicUsize,
 }
 
 impl SledStore {
@@ -63,7 +71,9 @@ impl SledStore {
 
     fn read<T>(&self, read: impl FnOnce(&sled::Db) -> sled::Result<T>) -> io::Result<T> {
         let open = self.0.open.read().unwrap_or_else(PoisonError::into_inner);
-        read(&open.as_ref().ok_or_else(closed)?.db).map_err(from_sled)
+        let open = open.as_ref().ok_or_else(closed)?;
+        open.accesses.fetch_add(1, Ordering::Relaxed);
+        read(&open.db).map_err(from_sled)
     }
 }
 
@@ -91,15 +101,24 @@ impl Disk {
         log.sync_data()?;
         File::open(self.dir.join("conf"))?.sync_all()?;
         files::sync_dir(&self.dir)?;
-        *open = Some(Open { db, log, commits });
+        *open = Some(Open { db, log, commits, accesses: AtomicUsize::new(0) });
         Ok(())
     }
 
+    fn is_due_to_reopen(&self) -> bool {
+        let open = self.open.read().unwrap_or_else(PoisonError::into_inner);
+        open.as_ref().is_some_and(|open| open.accesses.load(Ordering::Relaxed) >= ACCESSES_PER_OPENING)
+    }
+
     fn commit(&self, batch: Batch) -> io::Result<()> {
+        if self.is_due_to_reopen() {
+            self.reopen()?;
+        }
         let mut guard = self.open.write().unwrap_or_else(PoisonError::into_inner);
         // Taken out, so that after a failure nobody reads a write that may not last.
         let mut open = guard.take().ok_or_else(closed)?;
         open.commits += 1;
+        *open.accesses.get_mut() += batch.len();
         let mut writes = sled::Batch::default();
         writes.insert(COMMITS_KEY, &open.commits.to_be_bytes());
         for (key, value) in batch {

@@ -233,10 +233,7 @@ impl Draft<'_> {
         {
             let mut unfinished = self.shared.unfinished.write().unwrap_or_else(PoisonError::into_inner);
             for (id, edit) in &self.tasks {
-                match edit.after().filter(|task| task.state.is_unfinished()) {
-                    Some(task) => unfinished.insert(*id, task.clone()),
-                    None => unfinished.remove(id),
-                };
+                unfinished.update(*id, edit.after());
                 let holds = |task: Option<&Task>, kind| task.is_some_and(|task| task.holds(kind));
                 let kinds = [Kind::Input, Kind::Result].into_iter();
                 let let_go = kinds.filter(|kind| holds(edit.before.as_ref(), *kind) && !holds(edit.after(), *kind));

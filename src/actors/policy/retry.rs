@@ -3,7 +3,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    ops::Bound::{Included, Unbounded},
     time::Duration,
 };
 
@@ -11,7 +10,7 @@ use super::back_off;
 use crate::{
     clock::millis,
     ids::{Address, AttemptNo, TaskId},
-    journal::{State, Task},
+    journal::{State, Task, Unfinished},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -60,13 +59,7 @@ impl Retry {
     }
 
     /// What an engine of this node should do, if it may take any task or `only` one.
-    pub fn next<'a>(
-        &self,
-        tasks: &'a BTreeMap<TaskId, Task>,
-        node: &Node,
-        only: Option<TaskId>,
-        now_ms: u64,
-    ) -> Step<'a> {
+    pub fn next<'a>(&self, tasks: &'a Unfinished, node: &Node, only: Option<TaskId>, now_ms: u64) -> Step<'a> {
         let suspect = self.suspects.get(node);
         if let Some(suspect) = suspect.filter(|suspect| suspect.failed_probes > 0) {
             let waiting = is_ahead(suspect.next_probe_ms, now_ms);
@@ -76,18 +69,15 @@ impl Retry {
         if awaits_verdict || suspect.is_some_and(|suspect| suspect.failed.len() >= FAILURES_BEFORE_PROBE) {
             return Step::Probe;
         }
-        let candidates = only.map_or((Unbounded, Unbounded), |id| (Included(id), Included(id)));
-        let queued = || {
-            tasks
-                .range(candidates)
-                .map(|(_, task)| task)
-                .filter(|task| task.state == State::Queued && !self.is_exhausted(task))
-        };
-        let due = queued().filter(|task| !is_ahead(self.due_ms(task), now_ms));
+        let is_due = |task: &&Task| !self.is_exhausted(task) && !is_ahead(self.due_ms(task), now_ms);
         let place =
             |task: &&Task| (self.turns.get(&task.submitter), task.registration.map(|registration| registration.at_ms));
-        due.min_by_key(place)
-            .map_or_else(|| Step::Idle { until_ms: queued().map(|task| self.due_ms(task)).min() }, Step::Run)
+        let next = match only {
+            Some(id) => tasks.get(&id).filter(|task| task.state == State::Queued).filter(is_due),
+            None => tasks.queues().filter_map(|mut queue| queue.find(is_due)).min_by_key(place),
+        };
+        let waits = || tasks.begun().map(|task| self.due_ms(task)).filter(|due_ms| is_ahead(*due_ms, now_ms));
+        next.map_or_else(|| Step::Idle { until_ms: waits().min() }, Step::Run)
     }
 
     /// Whether the task has used its attempts, and an engine that works has shown the fault to be its own.

@@ -60,7 +60,7 @@ impl Queue {
         let journal = self.context.journal.clone();
         journal.unfinished(|tasks| {
             self.running.retain(|id, running| tasks.get(id).is_some_and(|task| task.is_running(running.number)));
-            tasks.values().for_each(|task| self.review(task));
+            tasks.begun().for_each(|task| self.review(task));
         });
         self.flush().await;
     }
