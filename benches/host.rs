@@ -39,8 +39,13 @@ struct Bench {
     input: Input,
 }
 
+fn main() {
+    mbongo_worker::memory::keep_small();
+    measure();
+}
+
 #[tokio::main]
-async fn main() {
+async fn measure() {
     let (log, folder) = (Log::quiet(), tempfile::tempdir().unwrap());
     let mut devnet = Command::new(env!("CARGO_BIN_EXE_mbongo-worker"));
     devnet.args(["devnet", "--json", "--rpc-listen=127.0.0.1:0", "--rest-listen=127.0.0.1:0", "--block-time-ms=50"]);
@@ -87,7 +92,7 @@ impl Bench {
         for task in self.commit(100).await {
             let (journal, began_ms) = (&self.host.context.journal, self.host.context.journal.now_ms());
             self.register(std::slice::from_ref(&task)).await;
-            self.drained().await;
+            eventually("its receipt", async || journal.task(task.id()).unwrap().unwrap().nonce).await;
             let records = journal.history(task.id()).unwrap().unwrap().records;
             let sent =
                 records.iter().find(|record| matches!(record.event, mbongo_worker::journal::Event::ReceiptSent { .. }));

@@ -22,6 +22,7 @@ pub mod host;
 pub mod http;
 pub mod ids;
 pub mod journal;
+pub mod memory;
 pub mod profile;
 pub mod provision;
 pub mod vault;

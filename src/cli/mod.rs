@@ -133,6 +133,7 @@ pub fn main() -> ExitCode {
     if let Some(status) = crate::client::document::serve_if_helper() {
         return status;
     }
+    crate::memory::keep_small();
     let mut log_format = logging::Format::Text;
     let outcome = settings::parse().and_then(|Cli { command, common }| {
         match command {
