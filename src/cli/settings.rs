@@ -3,12 +3,14 @@
 
 use std::{collections::BTreeMap, fs, io::ErrorKind, path::PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::{Arg, Command, CommandFactory, FromArgMatches};
 
 use super::{Cli, Exit};
 
 pub const FILE_NAME: &str = "config.toml";
+
+const LIKE_ENOUGH: f64 = 0.7;
 
 pub fn default_data_dir() -> PathBuf {
     dirs::data_dir().unwrap_or_default().join("mbongo-worker")
@@ -56,7 +58,8 @@ fn read(text: &str) -> anyhow::Result<BTreeMap<String, Vec<String>>> {
             let likeness = |other: &&String| strsim::jaro_winkler(&key, other);
             let nearest =
                 known.keys().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).context("no settings exist")?;
-            bail!("unknown key `{key}`; did you mean `{nearest}`?");
+            ensure!(likeness(&nearest) < LIKE_ENOUGH, "unknown key `{key}`; did you mean `{nearest}`?");
+            bail!("unknown key `{key}`; the keys are the flags that `--help` shows with a variable");
         };
         let words: Vec<_> = match value {
             toml::Value::Array(items) => items.into_iter().map(word).collect(),
