@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use mbongo_worker::{chain::Key, journal::State};
 use support::{
     Act, Scripted, eventually,
-    fleet::{Broker, TestNode},
+    fleet::{Broker, TestNode, coordinator},
     note_profile,
 };
 
@@ -40,7 +40,7 @@ fn node(broker: &Broker, number: usize, act: Act) -> TestNode {
 /// From the first attempt's start to the last one's end, with the queue filled beforehand.
 async fn tasks_per_second(nodes: usize) -> f64 {
     let broker = Broker::start(&[]).await;
-    let host = broker.coordinator().await;
+    let host = coordinator(&broker.address).await;
     let ids = host.submit_all(&Key::dev_funder(), &note_profile(), &vec!["text"; nodes * TASKS_PER_NODE]).await;
     let _nodes: Vec<_> = (0..nodes).map(|number| node(&broker, number, Act::Answer(1, LATENCY))).collect();
     let (mut first_ms, mut last_ms) = (u64::MAX, 0);
@@ -55,7 +55,7 @@ async fn tasks_per_second(nodes: usize) -> f64 {
 
 async fn takeover(worked: Duration) -> Duration {
     let broker = Broker::start(&[]).await;
-    let (host, doomed) = (broker.coordinator().await, node(&broker, 0, Act::Stall));
+    let (host, doomed) = (coordinator(&broker.address).await, node(&broker, 0, Act::Stall));
     host.until(host.submit("text").await, State::Running).await;
     let heir = node(&broker, 1, Act::Stall);
     tokio::time::sleep(worked).await;

@@ -76,9 +76,9 @@ impl Janitor {
     }
 
     async fn expire(&self, before_ms: u64) -> Result<(), Error> {
-        let expiry = |task: Task| match task.state {
-            State::Anchored => Change::Event(task.id, Event::ResultDeleted { by: Party::Retention }),
-            _ => Change::Event(task.id, Event::InputExpired),
+        let expiry = |task: Task| match task.has_input {
+            false => Change::Event(task.id, Event::ResultDeleted { by: Party::Retention }),
+            true => Change::Event(task.id, Event::InputExpired),
         };
         let tasks = self.0.journal.retained_before(before_ms, 10 * PAGE)?;
         self.0.journal.write(tasks.into_iter().map(expiry).collect()).await.map(drop)

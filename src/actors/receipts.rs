@@ -164,12 +164,17 @@ impl Sender {
 
     async fn refused(&self, id: TaskId, refusal: Refusal) -> anyhow::Result<()> {
         match refusal {
-            Refusal::AlreadyAnchored | Refusal::ReceiptPending => Ok(()),
+            Refusal::ReceiptPending => Ok(()),
             Refusal::InvalidSignature => bail!("the node refuses our signature; check that --genesis names its chain"),
-            // No node will ever take it, and it would hold up every later nonce. This follows a change of key.
-            Refusal::InvalidReceiptSignature | Refusal::InputMismatch | Refusal::ExecutorNotAuthorised => {
+            // Unless the blocks explain it, no node will ever take this receipt, and its nonce would hold up all later ones.
+            Refusal::AlreadyAnchored
+            | Refusal::InvalidReceiptSignature
+            | Refusal::InputMismatch
+            | Refusal::ExecutorNotAuthorised => {
+                self.context.chain_view.sync().await.map_err(|error| anyhow!(error))?;
                 let failure = Code::TaskNotOnChain.because(format!("the node refuses its receipt: {refusal}"));
-                Ok(self.context.journal.append(id, Event::Parked { failure }).await.map(drop)?)
+                // The journal refuses this for a task that has turned out to be anchored.
+                Ok(self.context.journal.write(vec![Change::Event(id, Event::Parked { failure })]).await.map(drop)?)
             }
             _ => bail!("the node refuses a receipt: {refusal}"),
         }

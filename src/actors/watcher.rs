@@ -133,6 +133,9 @@ impl Actor for Watcher {
 impl Reader {
     /// Reads some blocks, and says whether that reached the tip.
     async fn step(&mut self) -> anyhow::Result<bool> {
+        if self.cursor.unwinding {
+            self.unwind_tasks().await?;
+        }
         let tip = self.context.chain.height().await?;
         self.context.health.update(|health| health.chain.tip = Some(tip));
         let mut cursor = self.cursor.clone();
@@ -142,14 +145,14 @@ impl Reader {
             return self.advance(cursor, Vec::new()).await.map(|()| false);
         };
         if tip < height {
-            return self.unwind(tip).await.map(|()| false);
+            return self.step_back(tip).await.map(|()| false);
         }
 
         let mut changes = Vec::new();
         for block in self.read(height, tip).await? {
             ensure!(block.header.height == height + 1, "the node sent a block that was not asked for");
             if block.header.parent_hash != hash {
-                return self.unwind(tip).await.map(|()| false);
+                return self.step_back(tip).await.map(|()| false);
             }
             (height, hash) = (height + 1, block.hash());
             changes.extend(self.events(&block).map(|(id, event)| Change::Event(id, event)));
@@ -195,7 +198,8 @@ impl Reader {
     /// Moves the cursor in the same commit as the events of the blocks that it passes.
     async fn advance(&mut self, cursor: Cursor, mut changes: Vec<Change>) -> anyhow::Result<()> {
         let overdue = self.saved_at.is_none_or(|at| at.elapsed() >= SAVE_INTERVAL) && cursor != self.cursor;
-        if overdue || !changes.is_empty() || cursor.reconciling != self.cursor.reconciling {
+        let turned = (cursor.reconciling, cursor.unwinding) != (self.cursor.reconciling, self.cursor.unwinding);
+        if overdue || turned || !changes.is_empty() {
             changes.push(Change::meta(&cursor));
             // A refused event is one that the journal already has, or one of a task that it has forgotten.
             for task in self.context.journal.write(changes).await?.into_iter().flatten() {
@@ -209,10 +213,10 @@ impl Reader {
         Ok(())
     }
 
-    /// Steps back to the newest block that the chain still has, and takes the tasks back with it.
-    /// The cursor moves last, so a crash in between only repeats the work.
-    async fn unwind(&mut self, tip: u64) -> anyhow::Result<()> {
-        let mut cursor = Cursor { blocks: self.cursor.blocks.clone(), reconciling: true };
+    /// Moves the cursor to the newest block that the chain still has. It is saved before any task is
+    /// touched: a node that only lagged comes back with the same blocks, which must be read again.
+    async fn step_back(&mut self, tip: u64) -> anyhow::Result<()> {
+        let mut cursor = Cursor { blocks: self.cursor.blocks.clone(), reconciling: true, unwinding: true };
         while let Some(&(height, hash)) = cursor.blocks.last()
             && (height > tip || self.hash_at(height).await? != hash)
         {
@@ -220,9 +224,14 @@ impl Reader {
         }
         ensure!(cursor.blocks != self.cursor.blocks, "the node's blocks do not form a chain");
         let height = cursor.blocks.last().map_or(0, |(height, _)| *height);
-        show_reconciling(&self.context.health, &cursor);
+        self.advance(cursor, Vec::new()).await?;
+        self.context.health.note(HostEvent::ChainUnwound { height }).await;
+        Ok(())
+    }
 
-        let journal = self.context.journal.clone();
+    /// Takes back every task that rests on a block above the cursor.
+    async fn unwind_tasks(&mut self) -> anyhow::Result<()> {
+        let (journal, height) = (&self.context.journal, self.cursor.blocks.last().map_or(0, |(height, _)| *height));
         let mut first = TaskId::default();
         loop {
             let ids = journal.ids(first, TaskId([0xff; 32]), UNWIND_PAGE)?;
@@ -230,12 +239,9 @@ impl Reader {
             journal.write(ids.iter().map(|id| Change::Event(*id, Event::Unwound { height })).collect()).await?;
             match ids.last() {
                 Some(last) if ids.len() == UNWIND_PAGE => first = *last,
-                _ => break,
+                _ => return self.advance(Cursor { unwinding: false, ..self.cursor.clone() }, Vec::new()).await,
             }
         }
-        self.context.health.note(HostEvent::ChainUnwound { height }).await;
-        self.saved_at = None;
-        self.advance(cursor, Vec::new()).await
     }
 
     async fn hash_at(&self, height: u64) -> anyhow::Result<Hash> {

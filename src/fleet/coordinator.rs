@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use super::{
-    LEASE, Link,
+    BEAT, LEASE, Link,
     tickets::Tickets,
     wire::{Ending, LeaseId, NodeName, Reply, Request},
 };
@@ -55,6 +55,7 @@ struct Ledger {
     leases: HashMap<LeaseId, Lease>,
     /// When each node was last heard from, and its engines.
     nodes: BTreeMap<NodeName, (Instant, BTreeMap<String, EngineHealth>)>,
+    reviewed_at: Instant,
     _listener: Background,
 }
 
@@ -73,7 +74,7 @@ impl Actor for Coordinator {
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Ledger, ActorProcessingErr> {
         myself.send_interval(REVIEW_INTERVAL, || Message::Review);
         let _listener = Background::spawn(&myself, listen(self.link.clone(), myself.clone()));
-        Ok(Ledger { leases: HashMap::new(), nodes: BTreeMap::new(), _listener })
+        Ok(Ledger { leases: HashMap::new(), nodes: BTreeMap::new(), reviewed_at: Instant::now(), _listener })
     }
 
     async fn handle(
@@ -175,8 +176,9 @@ impl Coordinator {
     }
 
     fn review(&self, ledger: &mut Ledger) {
-        // While our own connection is down, silence says nothing about a node.
-        if !self.link.is_up() {
+        // While our own connection is down, or we were held up ourselves, silence says nothing about a node.
+        let held_up = std::mem::replace(&mut ledger.reviewed_at, Instant::now()).elapsed() > BEAT;
+        if held_up || !self.link.is_up() {
             ledger.leases.values_mut().for_each(|lease| lease.heard_at = Instant::now());
         }
         for (_, lease) in ledger.leases.extract_if(|_, lease| lease.heard_at.elapsed() >= LEASE) {

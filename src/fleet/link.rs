@@ -14,8 +14,8 @@ use crate::{
 };
 
 const REQUEST_LIMIT: Duration = Duration::from_secs(5);
-/// Also how soon a connection that went silent is given up for a new one.
-const PING_INTERVAL: Duration = Duration::from_secs(3);
+/// A silent connection is given up after three of these, which must be well within a lease.
+const PING_INTERVAL: Duration = Duration::from_secs(1);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// The envelope's label. It changes with the wire, so that mixed versions refuse each other.
 const REQUEST_LABEL: &str = "mbongo-worker:fleet:v1";

@@ -35,8 +35,11 @@ impl Tally {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cursor {
     pub blocks: Vec<(u64, Hash)>,
-    /// Set by an import. Nothing is scheduled or sent until the chain has been read to its tip.
+    /// Set by an import or a loss of blocks. Nothing is scheduled or sent until the chain has been read to its tip.
     pub reconciling: bool,
+    /// The cursor has stepped back, and some tasks may still rest on the blocks above it.
+    #[serde(default)]
+    pub unwinding: bool,
 }
 
 /// What this data folder serves, as whom and on which chain.

@@ -127,7 +127,8 @@ impl Task {
                 if self.result != Some(commitment) {
                     (self.result, self.has_result, self.signature) = (None, false, None);
                 }
-                self.anchor = Some(Anchor { height, commitment, at_ms });
+                (self.anchor, self.anchored_at_ms) =
+                    (Some(Anchor { height, commitment, at_ms }), self.result.map(|_| at_ms));
                 (self.has_input, self.parked) = (false, None);
                 Anchored
             }
@@ -154,9 +155,11 @@ impl Task {
                 self.has_input = false;
                 Parked
             }
-            (Anchored, Event::ResultDeleted { .. }) if self.has_result => {
+            (state @ (Anchored | Parked), Event::ResultDeleted { .. })
+                if self.has_result && self.anchored_at_ms.is_some() =>
+            {
                 self.has_result = false;
-                Anchored
+                state
             }
 
             (state, event) => return Err(Illegal { state, event: event.into() }),

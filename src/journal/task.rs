@@ -44,6 +44,8 @@ pub struct Task {
     pub signature: Option<Signature>,
     pub nonce: Option<u64>,
     pub anchor: Option<Anchor>,
+    /// When its result was last anchored, even if the chain has lost that block since.
+    pub anchored_at_ms: Option<u64>,
 
     pub has_input: bool,
     pub has_result: bool,
@@ -132,14 +134,13 @@ impl Task {
     }
 
     /// When retention began: at anchoring for a result, at parking for an input, and never for a
-    /// result that is not anchored.
+    /// result that was never anchored.
     pub fn retained_since_ms(&self) -> Option<u64> {
-        let retained = match self.state {
-            State::Anchored => self.has_result,
-            State::Parked => self.has_input,
-            _ => false,
-        };
-        retained.then_some(self.state_since_ms)
+        match self.state {
+            State::Parked if self.has_input => Some(self.state_since_ms),
+            State::Anchored | State::Parked if self.has_result => self.anchored_at_ms,
+            _ => None,
+        }
     }
 
     pub fn expires_at_ms(&self, retention: Duration) -> Option<u64> {

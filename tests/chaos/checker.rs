@@ -47,24 +47,27 @@ pub enum Ending {
     Cancelled,
 }
 
+/// Whether the records say that the chain has lost the task.
+pub fn has_vanished(records: &[Record]) -> bool {
+    let held_at = records.iter().fold(None, |held_at, record| match record.event {
+        Event::Seen { height, .. } => Some(height),
+        Event::Unwound { height } => held_at.filter(|held_at| *held_at <= height),
+        _ => held_at,
+    });
+    held_at.is_none()
+}
+
 /// How the records end, if they do.
 pub fn ending(records: &[Record]) -> Option<Ending> {
-    let (mut ending, mut task_height, mut vanished) = (None, 0, false);
-    for record in records {
-        match record.event {
-            Event::Seen { height, .. } => (task_height, vanished) = (height, false),
-            Event::Anchored { .. } => ending = Some(Ending::Anchored),
-            Event::Parked { .. } | Event::AttemptFailed { owner: Owner::Task, .. } => ending = Some(Ending::Parked),
-            Event::Cancelled { .. } => ending = Some(Ending::Cancelled),
-            Event::Retried => ending = None,
-            Event::Unwound { height } => {
-                vanished |= task_height > height;
-                ending = ending.filter(|ending| *ending != Ending::Anchored);
-            }
-            _ => {}
-        }
-    }
-    ending.or(vanished.then_some(Ending::Parked))
+    let ending = records.iter().fold(None, |ending, record| match record.event {
+        Event::Anchored { .. } => Some(Ending::Anchored),
+        Event::Parked { .. } | Event::AttemptFailed { owner: Owner::Task, .. } => Some(Ending::Parked),
+        Event::Cancelled { .. } => Some(Ending::Cancelled),
+        Event::Retried => None,
+        Event::Unwound { .. } => ending.filter(|ending| *ending != Ending::Anchored),
+        _ => ending,
+    });
+    ending.or(has_vanished(records).then_some(Ending::Parked))
 }
 
 fn count(records: &[Record], matches: fn(&Event) -> bool) -> usize {
@@ -142,6 +145,14 @@ impl Checker {
         for (id, text) in self.acknowledged.clone() {
             let records = evidence.records.get(&id).map_or(&[][..], Vec::as_slice);
             self.judge_records(id, records);
+            let on_chain = evidence
+                .blocks
+                .iter()
+                .flat_map(Block::transactions)
+                .any(|sent| sent.task().is_some_and(|task| task.id() == id));
+            self.require(4, on_chain != has_vanished(records), || {
+                format!("the journal is wrong on whether {id} is on chain")
+            });
             self.judge_result(
                 id,
                 &text,
@@ -201,6 +212,7 @@ impl Checker {
                 Event::AttemptFailed { failure, .. } | Event::Parked { failure } => {
                     self.require(4, !failure.cause.is_empty(), || format!("{id} failed with no cause"));
                 }
+                Event::Retried | Event::Unwound { .. } => presets.clear(),
                 Event::AttemptStarted { engine, .. } => {
                     let kept = *presets.entry(&engine.node).or_insert(&engine.preset) == &engine.preset;
                     self.require(5, kept || engine.node.is_some(), || {

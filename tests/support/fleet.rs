@@ -56,12 +56,12 @@ impl Broker {
         self.address = log.wait(0, "Listening for client connections on").await.rsplit(' ').next().unwrap().to_owned();
         log.wait(0, "Server is ready").await;
     }
+}
 
-    /// A coordinator with no engine of its own.
-    pub async fn coordinator(&self) -> TestHost {
-        let engines = EngineSettings { engines: 0, ..EngineSettings::default() };
-        TestHost::with(Config { engines, fleet: Some(link(&self.address).await), ..Config::default() }).await
-    }
+/// A coordinator with no engine of its own.
+pub async fn coordinator(url: &str) -> TestHost {
+    let engines = EngineSettings { engines: 0, ..EngineSettings::default() };
+    TestHost::with(Config { engines, fleet: Some(link(url).await), ..Config::default() }).await
 }
 
 pub async fn link(url: &str) -> Link {

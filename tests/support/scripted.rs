@@ -47,6 +47,8 @@ pub struct Script {
     pub load_time: Duration,
     pub dies_at_start: bool,
     pub preset: String,
+    /// A preset with which no process starts.
+    pub broken_preset: Option<String>,
     pub memory_bytes: u64,
     /// While set, measuring the files fails with this code.
     pub drift: Option<Code>,
@@ -71,6 +73,7 @@ impl Scripted {
             load_time: Duration::ZERO,
             dies_at_start: false,
             preset: "plain".into(),
+            broken_preset: None,
             memory_bytes: 100 << 20,
             drift: None,
             touches: 0,
@@ -132,7 +135,7 @@ impl Engine for Scripted {
         self.script().preset.clone()
     }
 
-    async fn start(&self, _preset: &str) -> Result<Arc<dyn Instance>, Failure> {
+    async fn start(&self, preset: &str) -> Result<Arc<dyn Instance>, Failure> {
         let (process, load_time) = {
             let mut script = self.script();
             script.starts += 1;
@@ -141,7 +144,8 @@ impl Engine for Scripted {
             script.instances.push(Arc::downgrade(&process));
             (process, script.load_time)
         };
-        if self.script().dies_at_start {
+        let broken = self.script().broken_preset.as_deref() == Some(preset);
+        if broken || self.script().dies_at_start {
             process.exit("engine exited: status 1");
         }
         match tokio::time::timeout(load_time, process.exited()).await {

@@ -18,6 +18,7 @@ const FIRST_PROBE: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// After this many failures in a row an engine gets a probe instead of a task.
 const FAILURES_BEFORE_PROBE: usize = 2;
+const MOST_SWITCHES: usize = 5;
 /// Past this many, turns and suspicions start over.
 const MOST_REMEMBERED: usize = 4096;
 
@@ -43,6 +44,8 @@ pub struct Retry {
     unproven: BTreeSet<TaskId>,
     /// Tasks that could not even be looked at, and when to try again.
     resting: BTreeMap<TaskId, u64>,
+    /// Since when, and how often, each task has asked for another preset without getting it.
+    switches: BTreeMap<TaskId, (u64, usize)>,
 }
 
 #[derive(Default)]
@@ -54,8 +57,8 @@ struct Suspect {
 
 impl Retry {
     pub fn new(max_attempts: u32) -> Self {
-        let (turns, turn, suspects, unproven, resting) = Default::default();
-        Self { max_attempts, turns, turn, suspects, unproven, resting }
+        let (turns, turn, suspects, unproven, resting, switches) = Default::default();
+        Self { max_attempts, turns, turn, suspects, unproven, resting, switches }
     }
 
     /// What an engine of this node should do, if it may take any task or `only` one.
@@ -89,8 +92,20 @@ impl Retry {
         if self.turns.len() >= MOST_REMEMBERED {
             self.turns.clear();
         }
+        self.switches.remove(&task.id);
         self.turn += 1;
         self.turns.insert(task.submitter, self.turn);
+    }
+
+    /// Whether it is still worth restarting an engine with the preset that this task needs.
+    pub fn may_switch(&mut self, id: TaskId, now_ms: u64) -> bool {
+        let (since_ms, count) = self.switches.entry(id).or_insert((now_ms, 0));
+        *count += 1;
+        let may = *count <= MOST_SWITCHES || now_ms < *since_ms + millis(LONGEST_WAIT);
+        if !may || self.switches.len() >= MOST_REMEMBERED {
+            self.switches.clear();
+        }
+        may
     }
 
     /// Steps over a task for a while, so that it cannot hold up the others.

@@ -13,7 +13,7 @@ use crate::{
         preflight::{Check, Verdict},
         wiring::Background,
     },
-    contract::Code,
+    contract::{Code, execution_spec},
     ids::{AttemptNo, SpecDigest, TaskId},
     journal::{Event, Owner, Task},
 };
@@ -41,7 +41,10 @@ impl Queue {
             Some(task) => self.open(task, offer).await,
             None if self.probes.contains_key(&node) => None,
             None => {
-                let spec = self.context.profiles.first()?.job.digest;
+                // A node may serve only some job specs, and its ticket's is one of them.
+                let ticket = offer.task.and_then(|id| journal.task(id).ok()?);
+                let ticket_spec = ticket.and_then(|task| execution_spec::decode(&task.execution_spec).ok());
+                let spec = ticket_spec.unwrap_or(self.context.profiles.first()?.job.digest);
                 let prober = node.clone();
                 let (assignment, listener) =
                     self.assign(None, spec, PROBE_TEXT.into(), |report| Message::Probed(prober, report));
@@ -52,10 +55,14 @@ impl Queue {
     }
 
     async fn open(&mut self, task: Task, offer: Offer) -> Option<Order> {
-        let first = task.attempts.first().map(|first| &first.engine).filter(|first| first.node == offer.engine.node);
+        let first = task
+            .attempts
+            .get(task.forgiven_attempts)
+            .map(|first| &first.engine)
+            .filter(|first| first.node == offer.engine.node);
         let preset = first.map_or(&offer.preferred_preset, |first| &first.preset);
         if *preset != offer.engine.preset {
-            return Some(Order::Switch(preset.clone()));
+            return self.switch(task.id, preset.clone()).await;
         }
 
         let (context, id, number, engine) = (self.context.clone(), task.id, task.next_attempt(), offer.engine.clone());
@@ -87,6 +94,18 @@ impl Queue {
                 self.retry.rest(id, context.journal.now_ms());
             }
         }
+        None
+    }
+
+    /// A preset that no longer starts would otherwise hold up the queue for ever.
+    async fn switch(&mut self, id: TaskId, preset: String) -> Option<Order> {
+        if self.retry.may_switch(id, self.context.journal.now_ms()) {
+            return Some(Order::Switch(preset));
+        }
+        let cause =
+            format!("no engine starts with {preset}, the preset of its first attempt; a retry takes the present one");
+        self.outbox.push((id, Event::Parked { failure: Code::InferenceFailed.because(cause) }));
+        self.settle().await;
         None
     }
 

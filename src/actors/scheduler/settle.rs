@@ -21,13 +21,12 @@ impl Queue {
                 self.engine_worked(&node);
                 self.commit(id, number, &result, usage.unwrap_or_default()).await;
             }
+            Report::Ran(Outcome { result: Err(Fault::Task(failure)), usage }) => {
+                self.fail(id, number, failure, Owner::Task, usage)
+            }
             Report::Ran(Outcome { result: Err(fault), usage }) => {
-                if points_at_engine(&fault, usage) {
-                    self.retry.engine_failed(&node, id, number);
-                }
-                let owner =
-                    if matches!(fault, Fault::Task(_)) { Owner::Task } else { self.unless_stopping(Owner::Attempt) };
-                self.fail(id, number, fault.into(), owner, usage);
+                self.retry.engine_failed(&node, id, number);
+                self.fail(id, number, fault.into(), self.unless_stopping(Owner::Attempt), usage);
             }
             Report::Void(failure) => self.fail(id, number, failure, Owner::Host, None),
             Report::Lost(cause) => self.interrupt(id, number, &cause),
@@ -39,7 +38,7 @@ impl Queue {
     pub(super) async fn probed(&mut self, node: Node, report: Report) {
         self.probes.remove(&node);
         match report {
-            Report::Ran(Outcome { result: Err(fault), usage }) if points_at_engine(&fault, usage) => {
+            Report::Ran(Outcome { result: Err(fault @ Fault::Engine(_)), .. }) => {
                 let excused = self.retry.probe_failed(&node, self.context.journal.now_ms());
                 self.outbox.extend(excused.into_iter().map(|(id, number)| (id, Event::AttemptExcused { number })));
                 tracing::warn!(node, %fault, "the engine fails even on a probe");
@@ -125,9 +124,4 @@ impl Queue {
             self.context.health.update(|health| health.pause(Pause::EngineFailing, failing));
         }
     }
-}
-
-/// Under a grammar, an answer that is complete and yet invalid casts doubt on the engine too.
-fn points_at_engine(fault: &Fault, usage: Option<Usage>) -> bool {
-    matches!(fault, Fault::Engine(_)) || usage.is_some_and(|usage| !usage.cut_off)
 }

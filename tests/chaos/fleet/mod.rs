@@ -4,7 +4,7 @@ mod real_nodes;
 mod relay;
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{Arc, LazyLock, Mutex},
     time::Duration,
 };
 
@@ -17,6 +17,7 @@ use mbongo_worker::{
     profile::Profile,
     vault::SealKey,
 };
+use tempfile::NamedTempFile;
 use tokio::time::sleep;
 
 use crate::{
@@ -24,7 +25,7 @@ use crate::{
     evidence,
     support::{
         Act, Scripted, TestHost, answer_to, eventually,
-        fleet::{Broker, FLEET_KEY, TestNode},
+        fleet::{Broker, FLEET_KEY, TestNode, coordinator},
         note_profile,
     },
 };
@@ -32,8 +33,20 @@ use crate::{
 const LOST: &str = "node lost: silent for 8s";
 const SLOW: Act = Act::Answer(30, Duration::from_millis(100));
 
+/// All that the hosts and nodes in this process log.
+static LOG: LazyLock<NamedTempFile> = LazyLock::new(|| {
+    let log = NamedTempFile::new().unwrap();
+    tracing_subscriber::fmt()
+        .with_env_filter("mbongo_worker=debug")
+        .with_writer(Mutex::new(log.reopen().unwrap()))
+        .init();
+    log
+});
+
 struct Fleet {
     broker: Broker,
+    /// Between the coordinator and the broker.
+    cable: relay::Relay,
     host: TestHost,
     checker: Checker,
     traffic: Arc<Mutex<Vec<u8>>>,
@@ -54,9 +67,11 @@ async fn spy_on(broker: &Broker) -> Arc<Mutex<Vec<u8>>> {
 
 impl Fleet {
     async fn start() -> Self {
+        LazyLock::force(&LOG);
         let broker = Broker::start(&[]).await;
-        let (traffic, host) = (spy_on(&broker).await, broker.coordinator().await);
-        Self { broker, host, checker: Checker::default(), traffic, submitted: 0 }
+        let (traffic, cable) = (spy_on(&broker).await, relay::Relay::to(&broker.address).await);
+        let host = coordinator(&cable.address).await;
+        Self { broker, cable, host, checker: Checker::default(), traffic, submitted: 0 }
     }
 
     fn node(&self, name: &str, act: Act) -> TestNode {
@@ -92,7 +107,9 @@ impl Fleet {
 
     async fn judge(mut self) {
         self.host.stop().await;
-        let mut evidence = evidence::gather(&self.host.data_dir, &self.host.chain, "").await;
+        let log = std::fs::read_to_string(LOG.path()).unwrap();
+        assert!(log.contains("attempt started"), "the log was not kept");
+        let mut evidence = evidence::gather(&self.host.data_dir, &self.host.chain, &log).await;
         let traffic = self.traffic.lock().unwrap().clone();
         assert!(String::from_utf8_lossy(&traffic).contains(".desk"), "the spy saw nothing");
         evidence.public.push(("the broker's traffic".into(), traffic));
@@ -184,6 +201,19 @@ async fn a_restarted_broker_is_refilled_and_costs_no_attempt() {
     for id in ids {
         fleet.assert_attempts(id, &[("only", "ok")]).await;
     }
+    fleet.judge().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs nats-server"]
+async fn a_coordinator_that_is_cut_off_blames_no_node() {
+    let mut fleet = Fleet::start().await;
+    let node = fleet.node("only", SLOW);
+    let id = fleet.occupy(&node).await;
+    let cut = fleet.cable.cut().await;
+    sleep(Duration::from_secs(11)).await;
+    drop(cut);
+    fleet.assert_attempts(id, &[("only", "ok")]).await;
     fleet.judge().await;
 }
 

@@ -22,7 +22,8 @@ impl Relay {
         let relay = Self { address: listener.local_addr().unwrap().to_string(), cable: Arc::default() };
         let cable = relay.cable.clone();
         tokio::spawn(async move {
-            while let (Ok((near, _)), Ok(far)) = (listener.accept().await, TcpStream::connect(&target).await) {
+            while let Ok((near, _)) = listener.accept().await {
+                let Ok(far) = TcpStream::connect(&target).await else { continue };
                 let ((near_in, near_out), (far_in, far_out)) = (near.into_split(), far.into_split());
                 tokio::spawn(carry(near_in, far_out, cable.clone()));
                 tokio::spawn(carry(far_in, near_out, cable.clone()));

@@ -125,7 +125,9 @@ fn unreachable() -> ChainError {
 #[async_trait]
 impl Chain for Shared {
     async fn height(&self) -> Result<u64, ChainError> {
-        self.reach_node("chain.height").await.map(|()| self.lock().ledger.height())
+        self.reach_node("chain.height").await?;
+        let lag = if self.has(Trouble::NodeLags) { 20 } else { 0 };
+        Ok(self.lock().ledger.height().saturating_sub(lag))
     }
 
     async fn blocks(&self, heights: RangeInclusive<u64>) -> Result<Vec<Block>, ChainError> {

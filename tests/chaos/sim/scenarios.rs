@@ -176,6 +176,22 @@ fn a_retry_keeps_the_preset_of_the_first_attempt() {
 }
 
 #[test]
+fn a_task_whose_preset_no_longer_starts_does_not_hold_up_the_queue() {
+    story(sim_doing([Act::Stall]), async |life, sim| {
+        let stuck = life.until(life.submit("").await, is(State::Running)).await.id;
+        sim.engine.script().preset = "tuned".into();
+        sim.engine.script().broken_preset = Some("plain".into());
+        life.until(stuck, |task| task.spent_attempts() == 1).await;
+        life.until(life.submit("").await, is(State::Anchored)).await;
+        assert!(
+            life.until(stuck, is(State::Parked)).await.parked.unwrap().cause.contains("no engine starts with plain")
+        );
+        life.context.journal.append(stuck, Event::Retried).await.unwrap();
+        life.until(stuck, is(State::Anchored)).await;
+    });
+}
+
+#[test]
 fn a_cancelled_attempt_is_stopped_and_its_late_answer_goes_nowhere() {
     story(sim_doing([Act::Answer(10, SECOND)]), async |life, _| {
         let id = life.submit("").await;
@@ -313,6 +329,31 @@ fn a_lost_receipt_is_sent_again_and_a_lost_task_parks_until_it_returns() {
         let text = sim.world.lock().texts.keys().next().unwrap().clone();
         assert_eq!(life.until(sim.commit(&text), is(State::Anchored)).await.attempts.len(), 1);
     });
+}
+
+#[test]
+fn a_crash_while_a_lagging_node_is_believed_loses_no_receipt() {
+    for crash_after_ms in (0..1400).step_by(20) {
+        let mut sim = Sim::new(crash_after_ms);
+        sim.live(async |life, _| {
+            life.until(life.submit("").await, is(State::Anchored)).await;
+            life.sim.world.lock().troubles.insert(Trouble::NodeLags);
+            sleep(std::time::Duration::from_millis(crash_after_ms)).await;
+        });
+        sim.assert_sound();
+    }
+}
+
+#[test]
+fn a_result_expires_even_if_the_chain_has_lost_its_receipt() {
+    let mut sim = Sim::new(0);
+    let id = sim.live(async |life, _| {
+        let id = life.until(life.submit("").await, is(State::Anchored)).await.id;
+        life.sim.world.lock().ledger.truncate(0);
+        life.until(id, |task| task.state == State::Parked && task.has_result).await.id
+    });
+    sim.epoch_ms += 8 * 86_400_000;
+    sim.live(async |life, _| life.until(id.unwrap(), |task| !task.has_result).await);
 }
 
 #[test]

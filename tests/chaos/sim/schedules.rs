@@ -12,16 +12,17 @@ use tokio::time::sleep;
 
 use super::{EXECUTOR_SEED, Life, SECOND, Sim, world::Trouble};
 use crate::{
-    checker::{Ending, canary, ending},
+    checker::{Ending, canary, ending, has_vanished},
     support::Act,
 };
 
 const DEFAULT_SEEDS: std::ops::Range<u64> = 0..300;
-const TROUBLES: [Trouble; 6] = [
+const TROUBLES: [Trouble; 7] = [
     Trouble::DiskFull,
     Trouble::FsyncFails,
     Trouble::VaultUnreadable,
     Trouble::NodeDown,
+    Trouble::NodeLags,
     Trouble::RepliesLost,
     Trouble::Follower,
 ];
@@ -135,8 +136,7 @@ fn wrongly_parked(text: &str, records: &[Record]) -> Option<String> {
     let tally = |matches: fn(&Event) -> bool| records.iter().filter(|record| matches(&record.event)).count();
     let lost = tally(|event| matches!(event, Event::AttemptFailed { owner: Owner::Attempt, .. }));
     let excused = tally(|event| matches!(event, Event::AttemptExcused { .. }));
-    let has_reason =
-        text.ends_with("long") || lost - excused >= 5 || tally(|event| matches!(event, Event::Unwound { .. })) > 0;
+    let has_reason = text.ends_with("long") || lost - excused >= 5 || has_vanished(records);
     (ending(records) == Some(Ending::Parked) && !has_reason).then(|| format!("parked for no reason: {records:#?}"))
 }
 

@@ -24,6 +24,8 @@ pub enum Trouble {
     FsyncFails,
     VaultUnreadable,
     NodeDown,
+    /// The node shows an earlier state of the same chain, as one that is syncing does.
+    NodeLags,
     /// The node takes transactions, and its answer never arrives.
     RepliesLost,
     /// The node answers as if it took transactions, and drops them.
