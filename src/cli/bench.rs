@@ -15,7 +15,9 @@ use crate::{
     engine::{
         Runner,
         bench::{self, Comparison, Run, Summary},
+        schema::Schema,
     },
+    profile::mbongo::CURRENT,
 };
 
 const SAMPLES: [(&str, &str); 3] = [
@@ -60,12 +62,24 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let mut saved = args.save.as_ref().map(create).transpose()?;
     let mut record = |settings: String, profile: String, run: &Run, comparison| -> anyhow::Result<Row> {
         for (file, sample) in files.iter().zip(&run.samples) {
+            if let (Err(fault), None) = (&sample.outcome.result, sample.outcome.usage) {
+                anyhow::bail!(
+                    "{} got no answer with the {settings} settings, so there is nothing to compare: {fault}",
+                    file.display()
+                );
+            }
             let line = Line::new(file, format!("{profile} ({settings})"), &sample.outcome, sample.elapsed);
             saved.as_mut().map(|saved| writeln!(saved, "{}", serde_json::to_string(&line)?)).transpose()?;
         }
         Ok(Row { settings, profile, summary: run.summary(), comparison })
     };
 
+    if Schema::parse(&profiles[0].schema).is_ok_and(|schema| schema.policy.is_some()) {
+        tracing::warn!(
+            "the peer ignores {}'s decoding policy; for Mbongo's own speed, put --profile {CURRENT} first",
+            profiles[0].name()
+        );
+    }
     let bar = ProgressBar::new((texts.len() * (1 + profiles.len())) as u64);
     bar.tick();
     let peer = bench::peer(&engine, &profiles[0], &texts, || bar.inc(1)).await?;

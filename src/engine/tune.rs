@@ -21,8 +21,10 @@ const WORTHWHILE_GAIN: f64 = 1.15;
 
 const INSTRUCTION: &str = "Copy the item and the city of an order into JSON.\n";
 const EXAMPLE: &str = "Order: ship one desk lamp to Oslo.\n{\"item\": \"desk lamp\", \"city\": \"Oslo\"}\n";
+/// A string and an enum, since the engine is asked for them in different ways.
 const SCHEMA: &str = r#"{"type": "object", "required": ["item", "city"], "additionalProperties": false, "properties": {
-    "item": {"type": "string", "maxLength": 24}, "city": {"type": "string", "maxLength": 24}}}"#;
+    "item": {"type": "string", "maxLength": 24}, 
+    "city": {"enum": ["Oslo", "Lisbon", "Manila", "Nairobi", "Toronto"]}}}"#;
 /// A text, its item and its city.
 const QUESTIONS: [(&str, &str, &str); 4] = [
     ("Order: ship one oak table to Lisbon.", "oak table", "Lisbon"),

@@ -211,17 +211,24 @@ impl<'a> Walker<'a> {
             let others = siblings.iter().filter_map(Property::text).filter(|other| !std::ptr::eq(*other, field));
             HINT.powi(i32::from(is_hinted(&field)) - others.filter(is_hinted).count() as i32)
         };
-        let quotes = self.scope.regions.iter().flat_map(|region| {
-            quoter.quotes(region.span.clone(), &self.scope.used, field.max_chars).into_iter().filter_map(|quote| {
-                let quoted = &text[quote.span.clone()];
-                let weight = match field.only.is_empty() {
-                    true if self.scope.period.is_some() || quote.is_phrase() => quote.weight,
-                    false if field.only.make_up(quoted) => 1.0,
-                    _ => return None,
-                };
-                let allowed = weight > 0.0 && !field.never.occur_in(quoted);
-                allowed.then(|| (quoted, Quote { weight: weight * region.weight * hinted(quoted), ..quote }))
-            })
+        let in_region = |region: &Quote| {
+            let (quotes, scale) =
+                (quoter.quotes(region.span.clone(), &self.scope.used, field.max_chars), region.weight);
+            quotes.into_iter().map(move |quote| (quote, scale))
+        };
+        let all: Vec<_> = self.scope.regions.iter().flat_map(in_region).collect();
+        // With one name to go round, as in "Accountant Acme Ltd", an entry's fields must share it.
+        let to_share = self.scope.used.len() == 1 && all.iter().filter(|(quote, _)| quote.weight > 0.0).count() == 1;
+        let quotes = all.into_iter().filter_map(|(quote, scale)| {
+            let quoted = &text[quote.span.clone()];
+            let weight = match (field.only.is_empty(), self.scope.period.is_some()) {
+                (false, _) if field.only.make_up(quoted) => 1.0,
+                (true, true) if to_share => 1.0,
+                (true, in_entry) if in_entry || quote.is_phrase() => quote.weight,
+                _ => return None,
+            };
+            let allowed = weight > 0.0 && !field.never.occur_in(quoted);
+            allowed.then(|| (quoted, Quote { weight: weight * scale * hinted(quoted), ..quote }))
         });
         quotes.collect()
     }

@@ -89,15 +89,25 @@ use Lexeme::*;
 /// The periods in `text[line]`, in order.
 pub fn periods(text: &str, line: Span, calendar: &Calendar) -> Vec<Period> {
     let (lexemes, spans) = lex(text, line, calendar);
-    let (mut found, mut at) = (Vec::<Period>::new(), 0);
+    // The lexemes from `free` on belong to no period yet.
+    let (mut found, mut at, mut free) = (Vec::<Period>::new(), 0, 0);
     while at < lexemes.len() {
         let Some((length, start, mut end)) = period(&lexemes[at..]) else {
             at += 1;
             continue;
         };
-        let lead = lexemes[..at].iter().rposition(|lexeme| *lexeme != Filler);
+        let lead = (free..at).rfind(|lead| lexemes[*lead] != Filler);
         let mut span = spans[at].start..spans[at + length - 1].end;
         at += length;
+        free = at;
+        // At the end of a line, a small word that the profile lacks stands for "now".
+        let follows_words = lead.is_some() && end.is_none();
+        if follows_words
+            && lexemes[at..] == [Dash, Word]
+            && !text[spans[at + 1].clone()].starts_with(char::is_uppercase)
+        {
+            (span.end, end) = (spans[at + 1].end, Some(End::Present));
+        }
         match (lead.map(|lead| (lexemes[lead], lead)), found.last_mut()) {
             (Some((Since, lead)), _) if end.is_none() => (span.start, end) = (spans[lead].start, Some(End::Present)),
             // "joined in 2012 and stayed until 2016"
@@ -162,6 +172,12 @@ fn number(digits: &str) -> Lexeme {
 /// The period with which `lexemes` start, and how many of them it takes.
 fn period(lexemes: &[Lexeme]) -> Option<(usize, Date, Option<End>)> {
     let on = |year, month| Some(End::On(Date { year, month }));
+    // "03/01/2019 - 06/30/2021": the end shows that months come first.
+    if let [Small(first @ 1..=12), Joint('/'), Small(_), Joint('/'), Year(year), _, ref end @ ..] = *lexemes
+        && let [Small(last @ 1..=12), Joint('/'), Small(13..), Joint('/'), Year(end), ..] = *end
+    {
+        return Some((11, Date { year, month: Some(first) }, on(end, Some(last))));
+    }
     if let Some((length, start)) = date(lexemes) {
         let rest = &lexemes[length..];
         return Some(match (ending(rest), lexemes) {
@@ -212,6 +228,10 @@ fn ending(lexemes: &[Lexeme]) -> Option<(usize, End)> {
             [] | [Mark(')' | '）'), ..] if matches!(lexemes[..at], [Dash]) => return Some((at, End::Present)),
             // A word that the profile lacks: a month, or else one for "now".
             [Word, Year(_), ..] | [Word, Mark('.'), Year(_), ..] if matches!(lexemes[..at], [Dash | Hanging]) => {}
+            // "Q1 2021"
+            [Word, Small(1..=4), Year(year), ..] if matches!(lexemes[..at], [Dash | Hanging]) => {
+                return Some((at + 3, End::On(Date { year: *year, month: None })));
+            }
             [Word, Mark(')'), ..] if matches!(lexemes[..at], [Dash]) => return Some((at + 1, End::Present)),
             _ if at == 1 && lexemes[0] == Hanging && !matches!(rest, [Until | Filler, ..]) => {
                 return Some((at, End::Present));
@@ -232,10 +252,16 @@ fn date(lexemes: &[Lexeme]) -> Option<(usize, Date)> {
         [Year(year), Joint('-'), Small(_), Joint('/' | '.'), Year(_), ..] => (1, year, None),
         [Year(year), Joint(a), Small(month @ 1..=12), Joint(b), Small(_), ..] if a == b => (5, year, Some(month)),
         [Year(year), Joint(_), Small(month @ 1..=12), ..] => (3, year, Some(month)),
+        [Year(year), Month(month)] | [Year(year), Month(month), Dash | Until | Mark(')' | ':' | '|' | ','), ..] => {
+            (2, year, Some(month))
+        }
         [Year(year), ..] => (1, year, None),
         [Small(_), Joint(a), Small(month @ 1..=12), Joint(b), Year(year), ..] if a == b => (5, year, Some(month)),
         [Small(month @ 1..=12), Joint(a), Small(_), Joint(b), Year(year), ..] if a == b => (5, year, Some(month)),
         [Small(month @ 1..=12), Joint(_) | Mark('/'), Year(year), ..] => (3, year, Some(month)),
+        [Small(_), Filler | Joint('-') | Mark('.'), Month(_), ..] => {
+            return date(&lexemes[2..]).map(|(length, date)| (length + 2, date));
+        }
         [Small(_), Month(_), ..] => return date(&lexemes[1..]).map(|(length, date)| (length + 1, date)),
         [Month(month), Apostrophe | Joint('-'), Small(short), ..] => (3, full(short), Some(month)),
         [Month(month), Mark('.'), Apostrophe, Small(short), ..] => (4, full(short), Some(month)),

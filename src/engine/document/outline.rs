@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Period, Section, Span, dates, sections::Sections};
-use crate::engine::schema::{Policy, Property};
+use crate::engine::schema::{Node, Policy, Property};
 
 /// The most lines on either side of its date that can name an entry.
 const MAX_HEAD_LINES: usize = 4;
@@ -89,7 +89,7 @@ impl Outline {
             }
         }
         forget_asides(text, &mut units, properties);
-        forget_totals(&mut units);
+        forget_totals(text, &mut units, properties);
         Self { entries: entries(text, &units), units }
     }
 
@@ -178,7 +178,9 @@ fn forget_asides(text: &str, units: &mut [Unit], properties: &[Property]) {
                 && after.strip_prefix(' ').is_some_and(|after| after.starts_with(char::is_alphabetic));
             let known = unit.section != Section::Unknown;
             let aside = match period.end {
-                Some(_) => has_plain_entries && known && unit.is_detail() && in_passing,
+                Some(_) => {
+                    has_plain_entries && in_passing && (unit.shape == Shape::Bullet || (known && unit.is_detail()))
+                }
                 None if known && !unit.section.is_dated(properties) => true,
                 None => has_plain_entries && (unit.shape == Shape::Bullet || in_passing || (known && amid_words)),
             };
@@ -189,7 +191,11 @@ fn forget_asides(text: &str, units: &mut [Unit], properties: &[Property]) {
 
 /// Drops a period that is the sum of the next two or more, as over several roles with one employer.
 /// Its line can then name them.
-fn forget_totals(units: &mut [Unit]) {
+fn forget_totals(text: &str, units: &mut [Unit], properties: &[Property]) {
+    let names_an_item = |unit: &Unit| {
+        let mut first_fields = properties.iter().filter_map(|property| Some(property.list()?.item.first()));
+        first_fields.any(|field| matches!(field, Node::Text(field) if field.hints.occur_in(&text[unit.span.clone()])))
+    };
     let years = |unit: &Unit| {
         let period = unit.period.as_ref().filter(|period| period.end.is_some())?;
         Some((period.start.year, period.last_year().unwrap_or(u16::MAX)))
@@ -202,6 +208,7 @@ fn forget_totals(units: &mut [Unit]) {
                 later.take_while(|part| start <= part.0 && part.1 <= end && *part != (start, end)).collect();
             if parts.iter().any(|part| part.0 == start && part.1 > start)
                 && parts.iter().any(|part| part.1 == end && part.0 < end)
+                && !names_an_item(&section[at])
             {
                 section[at].period = None;
             }

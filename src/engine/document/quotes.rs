@@ -49,11 +49,13 @@ pub struct Quoter<'a> {
     open: Vec<bool>,
     /// The folded words of the secret.
     secret: Vec<String>,
+    /// The secret as it was written, which counts even if none of its words does.
+    phrases: Vec<String>,
 }
 
 impl<'a> Quoter<'a> {
     pub fn new(text: &'a str, policy: &'a Policy) -> Self {
-        let mut quoter = Self { text, policy, open: vec![true; text.len()], secret: Vec::new() };
+        let mut quoter = Self { text, policy, open: vec![true; text.len()], secret: Vec::new(), phrases: Vec::new() };
         let withheld = policy.withhold.iter().map(|pattern| &pattern.0);
         let breaks = policy.breaks.iter().map(|pattern| &pattern.0).chain([&*CLAUSE_BREAK, &*SENTENCE_END]);
         breaks.flat_map(|pattern| matches(pattern, text)).for_each(|span| quoter.close(span));
@@ -68,9 +70,11 @@ impl<'a> Quoter<'a> {
 
     /// Withholds each word of `secret`, wherever it stands. Initials and links identify nobody.
     pub fn keep_secret(&mut self, secret: &str) {
-        let telling = |word: &String| word.len() > 2 && !self.policy.links.has(word);
-        let words: Vec<_> = WORD.find_iter(secret).map(|word| fold(word.as_str())).filter(telling).collect();
+        let telling = |word: &String| word.len() > 1 && !self.policy.links.has(word);
+        let words: Vec<_> =
+            WORD.find_iter(secret).take(MAX_QUOTE_WORDS).map(|word| fold(word.as_str())).filter(telling).collect();
         self.secret.extend(words);
+        self.phrases.extend(secret.contains(' ').then(|| secret.to_owned()));
         for span in self.secrets_in(self.text) {
             self.close(span);
         }
@@ -84,7 +88,9 @@ impl<'a> Quoter<'a> {
                 .iter()
                 .any(|secret| folded == *secret || (caseless && secret.len() > 5 && folded.contains(secret)))
         };
-        WORD.find_iter(text).filter(|word| is_secret(word.as_str())).map(|word| word.range()).collect()
+        let words = WORD.find_iter(text).filter(|word| is_secret(word.as_str())).map(|word| word.range());
+        let phrases = self.phrases.iter().flat_map(|phrase| text.match_indices(phrase));
+        words.chain(phrases.map(|(at, phrase)| at..at + phrase.len())).collect()
     }
 
     /// Whether a value, which need not be a quotation, holds something that is withheld.

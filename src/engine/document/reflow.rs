@@ -1,5 +1,6 @@
 //! Undoes what saving a file does to a text, so that its line breaks mean what the writer meant.
 
+use super::dates;
 use crate::engine::schema::{Policy, fold};
 
 /// A shorter line was not ended by wrapping.
@@ -14,8 +15,8 @@ pub fn reflow(text: &str, policy: &Policy) -> String {
         lines.retain(|line| !line.is_empty());
     }
     let mut reflowed = String::new();
-    for paragraph in lines.chunk_by(|line, next| may_wrap(line, next) || ends_period(next, policy)) {
-        let sure = |[line, next]: &[&str; 2]| ends_period(next, policy) || surely_wraps(line, next, policy);
+    for paragraph in lines.chunk_by(|line, next| may_wrap(line, next) || ends_period(line, next, policy)) {
+        let sure = |[line, next]: &[&str; 2]| ends_period(line, next, policy) || surely_wraps(line, next, policy);
         let is_prose = 2 * paragraph.array_windows().filter(|pair| sure(pair)).count() >= paragraph.len();
         reflowed.push_str(paragraph[0]);
         for pair @ [_, next] in paragraph.array_windows() {
@@ -43,8 +44,10 @@ fn surely_wraps(line: &str, next: &str, Policy { links, calendar, .. }: &Policy)
     dangles || (next.trim_start().starts_with(char::is_lowercase) && !opens_date && !closes_name)
 }
 
-/// A form's "To: 2021".
-fn ends_period(line: &str, policy: &Policy) -> bool {
-    let label = line.split_once(':').and_then(|(label, _)| label.split_whitespace().next());
+/// A form's "To: 2021", or the end of a period that wrapped in a table's cell.
+fn ends_period(line: &str, next: &str, policy: &Policy) -> bool {
+    let is_lone_date = || matches!(&dates::periods(next, 0..next.len(), &policy.calendar)[..], [date] if date.end.is_none() && date.span.len() == next.trim().len());
+    let label = next.split_once(':').and_then(|(label, _)| label.split_whitespace().next());
     label.is_some_and(|word| policy.calendar.until.has(&fold(word)))
+        || (line.ends_with(['-', '–', '—']) && is_lone_date())
 }

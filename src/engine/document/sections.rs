@@ -31,25 +31,22 @@ pub struct Sections<'a> {
     policy: &'a Policy,
     current: Section,
     has_content: bool,
-    /// How the last heading was set off.
-    style: Option<usize>,
-    /// Whether the current section is dated, and its heading had no colon.
-    has_subheadings: bool,
+    look: Look,
     /// A heading such as "Projects:" within an entry, which lasts until a blank line or the next entry.
     aside: Option<Section>,
 }
 
+/// How a heading is set off.
+#[derive(Default, PartialEq)]
+struct Look {
+    after_blank: bool,
+    has_colon: bool,
+    style: Option<usize>,
+}
+
 impl<'a> Sections<'a> {
     pub fn new(properties: &'a [Property], policy: &'a Policy) -> Self {
-        Self {
-            properties,
-            policy,
-            current: Section::Unknown,
-            has_content: false,
-            style: None,
-            has_subheadings: false,
-            aside: None,
-        }
+        Self { properties, policy, current: Section::Unknown, has_content: false, look: Look::default(), aside: None }
     }
 
     /// The section of the next line, and the length of the heading or label that opens it.
@@ -58,28 +55,32 @@ impl<'a> Sections<'a> {
             self.aside = None;
         }
         let Some((section, length)) = heading(line, self.properties, self.policy) else {
-            // A list such as skills rarely has gaps, while dated entries often do.
-            let is_list = matches!(self.current, Section::Of(_)) && !self.current.is_dated(self.properties);
-            let list_ended = is_list
-                && self.has_content
-                && line.starts_with(|c: char| c.is_alphabetic() || c == '#')
-                && !line.contains(':');
-            self.has_content |= line.contains(char::is_alphanumeric);
-            if after_blank && (list_ended || (self.style.is_some() && self.style == heading_style(line))) {
+            if after_blank && self.has_content && self.is_ended_by(line) {
                 self.current = Section::Unknown;
             }
+            self.has_content |= line.contains(char::is_alphanumeric);
             return (self.aside.as_ref().unwrap_or(&self.current).clone(), 0);
         };
         let (alone, dated) = (!line[length..].contains(char::is_alphanumeric), section.is_dated(self.properties));
-        let has_colon = line[..length].ends_with(':');
-        if alone && !dated && has_colon && self.has_subheadings && !after_blank {
+        let look = Look { after_blank, has_colon: line[..length].ends_with(':'), style: heading_style(line) };
+        // A name in capitals may have ended a dated section by mistake.
+        let in_entries =
+            self.current.is_dated(self.properties) || (self.current == Section::Unknown && self.look.style.is_some());
+        if alone && !dated && !after_blank && look != self.look && in_entries {
             self.aside = Some(section.clone());
         } else if alone || dated {
             // A label such as "Tools: …" speaks for its own line only, unless entries follow it.
-            (self.current, self.has_content, self.aside) = (section.clone(), !alone, None);
-            (self.style, self.has_subheadings) = (heading_style(line), dated && !has_colon);
+            (self.current, self.has_content, self.look, self.aside) = (section.clone(), !alone, look, None);
         }
         (section, length)
+    }
+
+    /// Whether a line after a gap, though no known heading, is outside the current section.
+    fn is_ended_by(&self, line: &str) -> bool {
+        // A list such as skills rarely has gaps, while dated entries often do.
+        let is_list = matches!(self.current, Section::Of(_)) && !self.current.is_dated(self.properties);
+        let is_item = !line.starts_with(|c: char| c.is_alphabetic() || c == '#') || line.contains(':');
+        (is_list && !is_item) || (self.look.style.is_some() && self.look.style == heading_style(line))
     }
 }
 
@@ -112,7 +113,7 @@ fn heading(line: &str, properties: &[Property], policy: &Policy) -> Option<(Sect
     Some((section, length))
 }
 
-/// How a heading is set off, so that one in words that the profile lacks still ends a section.
+/// The number of Markdown marks on a line that has some or is in capitals, as a heading may be.
 fn heading_style(line: &str) -> Option<usize> {
     let marks = line.chars().take_while(|c| *c == '#').count();
     let capitals = line.contains(char::is_uppercase) && !line.contains(char::is_lowercase);

@@ -94,6 +94,15 @@ fn periods_are_found_however_they_are_written() {
         ("(Agosti 2019 – Oktoba 2021)", "2019..2021"),
         ("(2019 – sasa)", "2019..present"),
         ("2019- Director", "2019..present"),
+        ("Q3 2019 - Q1 2021", "2019..2021"),
+        ("2019 Mar - 2021 Jun", "2019-03..2021-06"),
+        ("2019 - 2021 Set designer", "2019..2021"),
+        ("Mhasibu, 2019 - sasa", "2019..present"),
+        ("Intern, 2019 - Paris", "2019.."),
+        ("1st March 2019 - 30th June 2021", "2019-03..2021-06"),
+        ("15 de marzo de 2019 al 30 de junio de 2021", "2019-03..2021-06"),
+        ("15-Mar-2019 to 30-Jun-2021", "2019-03..2021-06"),
+        ("03/01/2019 - 06/30/2021", "2019-03..2021-06"),
         ("2,400 staff, ISO 9001, 12/40", ""),
     ] {
         assert_eq!(periods(line), expected, "{line}");
@@ -118,6 +127,7 @@ fn each_entry_gets_its_own_lines() {
             "Work\nCook, Inn, 2019-2021\n- Won a prize (2020)\nWaiter, Pub, 2017\nmade head waiter in 2018",
             ["Cook Inn", "Waiter Pub made head waiter in"],
         ),
+        ("Work\nCook, Inn, Jan 2019 –\nMar 2021\nWaiter, Pub, 2017-2019", ["Cook Inn", "Waiter Pub"]),
         ("MBA, Uni, 2009. BA, College, 2002.", ["MBA Uni", "BA College"]),
         (
             "Work\nCook, Inn\nFrom: 2019\nTo: 2021\n\nWaiter, Pub\nFrom: 2017\nTo: 2019",
@@ -134,6 +144,16 @@ fn wrapped_prose_is_joined_and_a_list_of_long_lines_is_not() {
     assert_eq!(reflow(prose, policy()), format!("{}\n", prose.replace("\r\n", " ")));
     let list = "janv. 2020 - déc. 2021 : Responsable comptable, Teranga Négoce\nsept. 2016 - déc. 2019 : Comptable, Cabinet Ndiaye\n";
     assert_eq!(reflow(list, policy()), list);
+}
+
+#[test]
+fn periods_never_overlap() {
+    assert_eq!(heads("2019 - now’ since 2020").len(), 1);
+}
+
+#[test]
+fn a_job_that_spans_two_side_jobs_is_no_total() {
+    assert_eq!(heads("Director, Acme, 2015-present\nAdvisor, Beta, 2020-present\nTutor, Uni, 2015-2018").len(), 3);
 }
 
 #[test]
@@ -166,6 +186,9 @@ fn contact_details_and_the_secret_cannot_be_quoted() {
     assert_eq!(quotes(&quoter, text, 40), ["Tel", "Consulting"]);
     assert!(["call 06 39 98 12 45", "by zoe", "a@b.example"].iter().all(|value| quoter.betrays(value)));
     assert!(!quoter.betrays("Consulting"));
+    assert!(["617‑555‑0142", "030/123456", "zw＠example.com"].iter().all(|value| quoter.betrays(value)));
+    quoter.keep_secret("Do Le");
+    assert!(quoter.betrays("Do Le Studio") && !quoter.betrays("2021 Nurse at St Mary"));
 }
 
 proptest! {

@@ -113,7 +113,8 @@ impl<'a> Reader<'a> {
         let mut answer = self.dated_lists(&records);
         let is_open = |name: &String| !answer.contains_key(name) && *name != self.policy.left_out;
         let open: Vec<_> = self.properties.iter().enumerate().filter(|(_, property)| is_open(&property.name)).collect();
-        let mut quoted: Vec<_> = records.into_iter().flat_map(|record| record.quoted).collect();
+        let mut quoted: Vec<_> =
+            records.into_iter().flat_map(|record| record.quoted).chain(self.title_line()).collect();
         self.walker.pen.write("{");
         for (asked, &(index, property)) in open.iter().enumerate() {
             // Half of the budget is held back in equal shares, so that no property can starve a later one.

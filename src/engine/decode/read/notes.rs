@@ -27,7 +27,7 @@ pub struct Record {
     period: Period,
     pub item: Value,
     pub quoted: Vec<Span>,
-    /// How many units before its date named it, or named an earlier record whose name it shares.
+    /// How many units above the date its last quotation stands, or stood for the first record that had it.
     lead: usize,
 }
 
@@ -86,9 +86,11 @@ impl<'a> Reader<'a> {
         self.walker.scope = self.entry_scope(entry, previous);
         let (item, _) = self.walker.item(&list.item, &["\n".to_owned()]).await?;
         self.walker.pen.write("\n");
-        let (quoted, own_lead) = (self.walker.scope.used.split_off(1), entry.at - entry.head.start);
-        let from_above = quoted.last().is_some_and(|span| span.start < self.outline.units[entry.head.start].span.start);
-        let lead = if from_above { previous.map_or(0, |previous| previous.lead).max(own_lead + 1) } else { own_lead };
+        let quoted = self.walker.scope.used.split_off(1);
+        let above = self.outline.units[..entry.at].iter().rev();
+        let lead = above.take_while(|unit| quoted.last().is_some_and(|last| last.start < unit.span.end)).count();
+        let inherited = previous.filter(|previous| previous.quoted.last() == quoted.last());
+        let lead = inherited.map_or(lead, |previous| previous.lead);
         Ok((!walk::is_blank(&item, &list.item)).then(|| Record {
             property,
             period: entry.period.clone(),
@@ -104,9 +106,14 @@ impl<'a> Reader<'a> {
             section if section.is_of(property) => LIKELY,
             section if section.is_dated(self.properties) => UNLIKELY,
             _ if !self.outline.has_section(property) => LIKELY,
-            _ if entry.period.end.is_some() => DOUBTFUL,
-            _ => UNLIKELY * UNLIKELY,
+            _ if self.is_passing_date(entry) => UNLIKELY,
+            _ => DOUBTFUL,
         }
+    }
+
+    /// A lone date in a sentence or before the first entry, such as a date of birth.
+    fn is_passing_date(&self, entry: &Entry) -> bool {
+        entry.period.end.is_none() && (self.outline.units[entry.at].is_detail() || entry.at < self.opening())
     }
 
     fn odds_of_none(&self, entry: &Entry) -> f32 {
@@ -115,7 +122,8 @@ impl<'a> Reader<'a> {
             _ if hinted || entry.section == Section::Other => LIKELY / (UNLIKELY * UNLIKELY),
             (true, Some(_)) => UNLIKELY,
             (true, None) | (false, Some(_)) => DOUBTFUL,
-            (false, None) => LIKELY / UNLIKELY,
+            (false, None) if self.is_passing_date(entry) => LIKELY / UNLIKELY,
+            (false, None) => LIKELY,
         }
     }
 
@@ -139,10 +147,8 @@ impl<'a> Reader<'a> {
             above.filter(|unit| !unit.is_detail() && unit.section == entry.section).map(|unit| unit.content.clone());
         let above = above.map(|span| Quote { span, weight: DOUBTFUL });
         // An entry with fewer lines than the one before it lacks the line that they share.
-        let shared = previous.and_then(|previous| {
-            let weight = if entry.at - entry.head.start < previous.lead { LIKELY } else { UNLIKELY };
-            Some(Quote { span: previous.quoted.last()?.clone(), weight })
-        });
+        let shared = previous.filter(|previous| entry.at - entry.head.start < previous.lead);
+        let shared = shared.and_then(|previous| Some(Quote { span: previous.quoted.last()?.clone(), weight: LIKELY }));
         let regions = head.chain(above).chain(shared).collect();
         Scope {
             regions,

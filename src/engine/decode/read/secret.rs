@@ -5,13 +5,16 @@ use std::{cmp::Reverse, ops::Range};
 use super::{DOUBTFUL, LIKELY, NOTE, Reader, Stop, UNLIKELY};
 use crate::engine::{
     Fault,
-    document::{Quote, Span, matches},
+    document::{Quote, Section, Span, matches},
     schema::Secret,
 };
 
 /// The secret is looked for in so many units at the start of the text, and failing that at its end.
 const SECRET_UNITS: usize = 32;
 const SIGNATURE_UNITS: usize = 6;
+/// A form may state the secret in parts.
+const MAX_STATEMENTS: usize = 4;
+const MAX_TITLE_WORDS: usize = 4;
 const MAX_SECRET_CHARS: usize = 60;
 
 impl Reader<'_> {
@@ -30,7 +33,14 @@ impl Reader<'_> {
             (self.policy.secret.as_ref().and_then(|secret| secret.stated.as_ref()), self.opening());
         let (Some(pattern), Some((text, quoter))) = (pattern, &mut self.walker.source) else { return false };
         let end = self.outline.units.get(opening).map_or(text.len(), |unit| unit.span.start);
-        matches(&pattern.0, &text[..end]).map(|span| quoter.keep_secret(&text[span])).count() > 0
+        matches(&pattern.0, &text[..end]).take(MAX_STATEMENTS).map(|span| quoter.keep_secret(&text[span])).count() > 0
+    }
+
+    /// A short first line, which is often the secret in a shape that the policy did not foresee.
+    pub(super) fn title_line(&self) -> Option<Span> {
+        let first = self.outline.units.iter().find(|unit| !unit.is_blank()).filter(|_| self.policy.secret.is_some())?;
+        let is_short = self.task.text[first.span.clone()].split_whitespace().count() <= MAX_TITLE_WORDS;
+        (is_short && first.section == Section::Unknown).then(|| first.span.clone())
     }
 
     /// Whether the secret was found among these units. The first candidate at the top of a text is never
@@ -69,16 +79,12 @@ impl Reader<'_> {
         let quotes = unlisted.flat_map(|unit| quoter.quotes(unit.content.clone(), &[], MAX_SECRET_CHARS));
         let mut spans: Vec<_> = quotes.filter(Quote::is_phrase).map(|quote| quote.span).collect();
         spans.retain(|span| shape.0.is_match(&text[span.clone()]) && !never.occur_in(&text[span.clone()]));
-        let in_list = |span: &Span| {
-            let section =
-                self.outline.units.iter().find(|unit| unit.span.contains(&span.start)).map(|unit| &unit.section);
-            (0..self.properties.len()).any(|index| {
-                self.properties[index].list().is_some() && section.is_some_and(|section| section.is_of(index))
-            })
+        let is_loose = |span: &Span| {
+            self.outline.units.iter().any(|unit| unit.span.contains(&span.start) && unit.section == Section::Unknown)
         };
-        // An item of a list, such as "Product Strategy", is a candidate only for want of any other.
-        if !spans.iter().all(in_list) {
-            spans.retain(|span| !in_list(span));
+        // A phrase under a heading, such as the skill "Product Strategy", counts only for want of any other.
+        if spans.iter().any(is_loose) {
+            spans.retain(is_loose);
         }
         spans.sort_by_key(|span| (span.start, Reverse(span.end)));
         spans
