@@ -20,7 +20,7 @@ use crate::{
 
 const IDLE_WAIT: Duration = Duration::from_secs(2);
 const CLAIM_LIMIT: Duration = Duration::from_secs(60);
-/// Also how late an engine can hear of a retry that came due while it was loading.
+/// How late a change of health, such as the end of a pause, is noticed.
 const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 
 pub enum Message {
@@ -120,7 +120,7 @@ impl Queue {
     /// Answers the waiters if there is work, and says when that may next change by itself.
     fn call_waiters(&mut self) -> Duration {
         self.waiting.retain(|reply| !reply.is_closed());
-        if self.waiting.is_empty() || self.is_held() {
+        if self.is_held() {
             return LONGEST_SLEEP;
         }
         let now_ms = self.context.journal.now_ms();
