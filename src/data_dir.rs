@@ -61,6 +61,10 @@ impl DataDir {
         self.0.join("journal")
     }
 
+    pub fn journal_lock(&self) -> PathBuf {
+        SledStore::lock_file(&self.journal())
+    }
+
     /// The request nonces that the front has seen.
     pub fn replays(&self) -> PathBuf {
         self.0.join("replays")
@@ -77,7 +81,7 @@ impl DataDir {
 
     /// Whether a journal was ever started here, whatever has become of it.
     pub fn has_journal(&self) -> bool {
-        self.journal().exists() || self.journal().with_extension("lock").exists()
+        self.journal().exists() || self.journal_lock().exists()
     }
 
     /// Opens the journal, or starts one. Fails with [`InUse`] while another process has it.

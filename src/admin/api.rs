@@ -180,7 +180,7 @@ fn recent(journal: &Journal, since_ms: u64, limit: usize) -> Result<Vec<Moment>,
 }
 
 async fn export(journal: &Journal, out: &mut Writer) -> anyhow::Result<()> {
-    let mut pieces = pin!(journal.export()?);
+    let mut pieces = pin!(journal.export());
     while let Some(piece) = pieces.try_next().await? {
         out.item(piece).await?;
     }

@@ -49,9 +49,8 @@ pub async fn restore(data_dir: &DataDir, export: impl BufRead) -> anyhow::Result
 /// The lock file goes first. It counts the journal's commits, so a folder that has it and not yet
 /// the journal will not open; and linking it fails if a host has started here meanwhile.
 fn adopt(staging: &DataDir, data_dir: &DataDir) -> io::Result<()> {
-    let lock = |folder: &DataDir| folder.journal().with_extension("lock");
-    File::open(lock(staging))?.sync_all()?;
-    fs::hard_link(lock(staging), lock(data_dir))?;
+    File::open(staging.journal_lock())?.sync_all()?;
+    fs::hard_link(staging.journal_lock(), data_dir.journal_lock())?;
     for part in [DataDir::vault, DataDir::journal] {
         files::sync_dir(data_dir.path())?;
         fs::rename(part(staging), part(data_dir))?;

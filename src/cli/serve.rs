@@ -15,16 +15,18 @@ use super::{
     chain_flags::ChainFlags,
     front_flags::FrontFlags,
     output,
-    service::{FleetFlags, WorkerFlags, notify_systemd, positive_duration},
+    service::{FleetFlags, WorkerFlags, notify_systemd, positive_duration, spelled},
     stop_signal,
 };
 use crate::{
     actors::{Context, Settings},
+    admin::web::Web,
     chain::{Key, NetworkError, NodeClient, check_network},
     data_dir::DataDir,
     devnet::{self, Devnet},
     files, fleet,
     host::{self, Host, Listeners, Pinning},
+    journal,
     provision::PINNED_MODEL,
 };
 
@@ -44,16 +46,16 @@ pub struct Args {
     #[arg(long)]
     repin: bool,
     /// The dashboard, metrics and health routes; loopback only
-    #[arg(long, env = "MBONGO_WORKER_ADMIN_LISTEN", value_name = "IP:PORT", default_value = "127.0.0.1:8741")]
+    #[arg(long, env = "MBONGO_WORKER_ADMIN_LISTEN", value_name = "IP:PORT", default_value = "127.0.0.1:8741", value_parser = loopback)]
     admin_listen: SocketAddr,
     /// How many failed attempts park a task
     #[arg(long, env = "MBONGO_WORKER_MAX_ATTEMPTS", value_name = "N", default_value_t = Settings::default().max_attempts, value_parser = clap::value_parser!(u32).range(1..=100))]
     max_attempts: u32,
     /// How long an anchored result or a parked input is kept
-    #[arg(long, env = "MBONGO_WORKER_RETENTION", value_name = "DURATION", default_value = "7d", value_parser = positive_duration)]
+    #[arg(long, env = "MBONGO_WORKER_RETENTION", value_name = "DURATION", default_value = spelled(Settings::default().retention), value_parser = positive_duration)]
     retention: Duration,
     /// How long the records of an ended task are kept after its last event
-    #[arg(long, env = "MBONGO_WORKER_HISTORY", value_name = "DURATION", default_value = "90d", value_parser = positive_duration)]
+    #[arg(long, env = "MBONGO_WORKER_HISTORY", value_name = "DURATION", default_value = spelled(Settings::default().history), value_parser = positive_duration)]
     history: Duration,
     #[command(flatten)]
     pub worker: WorkerFlags,
@@ -110,7 +112,10 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Dev
     let settings = Settings { max_attempts, retention, history, ..Settings::default() };
     let context = Context::new(journal, Arc::new(chain), network, key, engine.profiles().into(), settings)?;
     let pinning = Pinning { repin: args.repin, optional_profile: args.worker.optional_profile().map(str::to_owned) };
-    pinning.apply(&context).await.map_err(wrong_setting)?;
+    pinning
+        .apply(&context)
+        .await
+        .map_err(|error| if error.is::<journal::Error>() { error } else { wrong_setting(error) })?;
     if args.worker.engines > 0 {
         engine.prepare().await?;
     }
@@ -119,6 +124,10 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Dev
         Host::start(&data_dir, context, listeners, Arc::new(engine), args.worker.settings(), more_actors).await,
         devnet,
     ))
+}
+
+fn loopback(text: &str) -> anyhow::Result<SocketAddr> {
+    Web::check_address(text.parse()?)
 }
 
 /// Status 2 tells a service manager that no restart will help.

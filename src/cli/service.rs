@@ -10,7 +10,7 @@ use crate::{
     actors::{Board, EngineSettings},
     client::PREFERRED_PROFILE,
     data_dir::DataDir,
-    engine::{Llama, Options, Preset},
+    engine::{Llama, Options, Preset, STALL_TIMEOUT},
     files,
     fleet::{Link, LinkOptions},
     profile::mbongo,
@@ -32,7 +32,7 @@ pub struct WorkerFlags {
     #[arg(long, value_name = "NAME")]
     preset: Option<Preset>,
     /// How long an engine may go without a new token; prefill gets five times that
-    #[arg(long, env = "MBONGO_WORKER_STALL_TIMEOUT", value_name = "DURATION", default_value = "1m", value_parser = positive_duration)]
+    #[arg(long, env = "MBONGO_WORKER_STALL_TIMEOUT", value_name = "DURATION", default_value = spelled(STALL_TIMEOUT), value_parser = positive_duration)]
     stall_timeout: Duration,
 }
 
@@ -43,6 +43,14 @@ pub fn positive_duration(text: &str) -> anyhow::Result<Duration> {
         "it must be from 1s to 100years"
     );
     Ok(duration)
+}
+
+/// In days where they are whole, since humantime's months are no round number of them.
+pub fn spelled(duration: Duration) -> String {
+    match (duration.as_secs() / 86_400, duration.as_secs() % 86_400) {
+        (days, 0) => format!("{days}d"),
+        _ => humantime::format_duration(duration).to_string(),
+    }
 }
 
 impl WorkerFlags {

@@ -17,7 +17,7 @@ impl Shared {
             task_height: task.height.unwrap_or(0),
             attempts: attempt.map_or(0, |attempt| attempt.number.0),
             attempts_exhausted: matches!(state, protocol::State::Failed | protocol::State::Cancelled),
-            result_available: task.has_result && task.state != State::Parked,
+            result_available: task.can_deliver(),
             receipt_submitted: matches!(task.state, State::Sent | State::Anchored),
             // Our view is never a stale one.
             worker_busy: false,

@@ -137,8 +137,7 @@ fn check_result_held(task: &Task) -> Result<(), ErrorCode> {
     match task.state {
         journal::State::Anchored if task.result.is_none() => Err(ErrorCode::ResultUnavailable),
         journal::State::Anchored => require(task.has_result, ErrorCode::ResultExpired),
-        journal::State::Parked => Err(ErrorCode::ResultNotReady),
-        _ => require(task.has_result, ErrorCode::ResultNotReady),
+        _ => require(task.can_deliver(), ErrorCode::ResultNotReady),
     }
 }
 

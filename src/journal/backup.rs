@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, Cursor, Error, History, HostEvent, Journal, Pin, Record, check::Whole};
 use crate::{
+    contract::Code,
     ids::{Hash, TaskId},
     vault::{Kind, Payload},
 };
@@ -58,18 +59,21 @@ pub struct Imported {
 impl Journal {
     /// May run beside the host. The cursor is read before any task, so whatever the chain does to a
     /// task during the export is read from the chain again after an import.
-    pub fn export(&self) -> Result<impl Stream<Item = Result<Piece, Error>> + Send, Error> {
+    pub fn export(&self) -> impl Stream<Item = Result<Piece, Error>> + Send {
         let key = &self.shared.parts.vault_key;
         let heading =
             Heading { mbongo_worker_export: FORMAT, vault_key: key.fingerprint(), taken_at_ms: self.now_ms() };
-        let folder = Line::Folder { cursor: self.meta()?.unwrap_or_default(), pin: self.meta()? };
-        let tasks = stream::iter(self.all_ids()).try_filter_map(|id| self.task_line(id));
+        // Without its cursor, an import reads the chain from the start.
+        let (cursor, pin) = (self.meta::<Cursor>(), self.meta::<Pin>());
+        let unread = [cursor.clone().err(), pin.clone().err()].into_iter().flatten().map(Err);
+        let folder = Line::Folder { cursor: cursor.ok().flatten().unwrap_or_default(), pin: pin.ok().flatten() };
+        let tasks = stream::iter(self.all_ids()).and_then(|id| self.task_lines(id)).map_ok(stream::iter).try_flatten();
         let host = stream::iter(self.all_host_records()).map_ok(Line::Host);
-        let body = tasks.chain(host).map_ok(|line| json(&line));
-        let lines = stream::iter([Ok(json(&heading)), Ok(json(&folder))]).chain(body);
+        let body = stream::iter(unread.chain([Ok(folder)])).chain(tasks).chain(host);
+        let lines = stream::iter([Ok(json(&heading))]).chain(body.map_ok(|line| json(&line)));
 
         let mut hasher = blake3::Hasher::new();
-        Ok(lines.map(Some).chain(stream::iter([None])).map(move |line| match line {
+        lines.map(Some).chain(stream::iter([None])).map(move |line| match line {
             Some(Ok(line)) => {
                 hasher.update(line.as_bytes());
                 Ok(Piece::Line(line))
@@ -79,16 +83,21 @@ impl Journal {
             None => {
                 Ok(Piece::Line(json(&Line::Seal(BASE64.encode(key.seal(SEAL_LABEL, hasher.finalize().as_bytes()))))))
             }
-        }))
+        })
     }
 
-    async fn task_line(&self, id: TaskId) -> Result<Option<Line>, Error> {
-        let Some(Whole { history, payloads }) = self.whole(id).await? else { return Ok(None) };
+    /// A task's line, with the payloads that are whole, and then what is missing from it.
+    async fn task_lines(&self, id: TaskId) -> Result<Vec<Result<Line, Error>>, Error> {
+        let Some(Whole { history, payloads, loss }) = self.whole(id).await? else { return Ok(Vec::new()) };
         let [input, result] = [Kind::Input, Kind::Result].map(|kind| {
             let label = Payload { task: id, kind }.to_string();
             payloads.get(&kind).map(|content| BASE64.encode(self.shared.parts.vault_key.seal(&label, content)))
         });
-        Ok(Some(Line::Task { id, records: history.records, input, result }))
+        // A loss that the task is already parked for is part of its history, and must not stop every backup.
+        let is_known =
+            [Code::ResultPersistFailed, Code::InputCommitmentMismatch].map(|code| history.task.parked_for(code));
+        let news = loss.filter(|_| !is_known.contains(&true)).map(Err);
+        Ok([Ok(Line::Task { id, records: history.records, input, result })].into_iter().chain(news).collect())
     }
 
     /// Fills a new journal. The seal comes last, so after an error the journal must be thrown away.

@@ -12,7 +12,7 @@ use tokio::task::coop::consume_budget;
 
 use super::{
     Cursor, Error, History, HostEvent, Journal, Meta, Order, Pin, Record, State, Tally,
-    layout::{Facet, host_key, index_keys, meta_key, position, task_keys},
+    layout::{Facet, decode_host, host_key, index_keys, meta_key, position, task_keys},
 };
 use crate::{ids::TaskId, vault::Kind};
 
@@ -44,6 +44,8 @@ impl Findings {
 pub(super) struct Whole {
     pub history: History,
     pub payloads: BTreeMap<Kind, Vec<u8>>,
+    /// Names a payload that it should hold and does not.
+    pub loss: Option<Error>,
 }
 
 impl Journal {
@@ -71,13 +73,13 @@ impl Journal {
 
     /// Gives the number of its payloads.
     async fn check_task(&self, id: TaskId) -> Result<u64, Error> {
-        let Some(Whole { history, payloads }) = self.whole(id).await? else { return Ok(0) };
+        let Some(Whole { history, payloads, loss }) = self.whole(id).await? else { return Ok(0) };
         for key in index_keys(&history.task) {
             if self.shared.parts.store.get(&key)?.is_none() && self.is_current(&history)? {
                 return Err(Error::Damaged(format!("task {id}: an index lacks it")));
             }
         }
-        Ok(payloads.len() as u64)
+        loss.map_or(Ok(payloads.len() as u64), Err)
     }
 
     fn check_index_entry(&self, key: &[u8]) -> Result<(), Error> {
@@ -123,15 +125,15 @@ impl Journal {
     pub(super) async fn whole(&self, id: TaskId) -> Result<Option<Whole>, Error> {
         // A task that lets go of a payload while it is being read is read again; it has only two to let go of.
         'task: while let Some(history) = self.history(id)? {
-            let mut payloads = BTreeMap::new();
+            let (mut payloads, mut loss) = (BTreeMap::new(), None);
             for kind in [Kind::Input, Kind::Result].into_iter().filter(|kind| history.task.holds(*kind)) {
                 match self.read(&history.task, kind).await {
                     Err(Error::Payload(_)) if !self.is_current(&history)? => continue 'task,
-                    Err(lost @ Error::Payload(_)) => return Err(Error::Damaged(format!("task {id}: {lost}"))),
-                    content => payloads.insert(kind, content?),
-                };
+                    Err(lost @ Error::Payload(_)) => loss = Some(Error::Damaged(format!("task {id}: {lost}"))),
+                    content => _ = payloads.insert(kind, content?),
+                }
             }
-            return Ok(Some(Whole { history, payloads }));
+            return Ok(Some(Whole { history, payloads, loss }));
         }
         Ok(None)
     }
@@ -146,10 +148,8 @@ impl Journal {
 
     /// Oldest first.
     pub(super) fn all_host_records(&self) -> impl Iterator<Item = Result<Record<HostEvent>, Error>> {
-        let read = |key: Result<Vec<u8>, Error>| {
-            let record = self.shared.parts.store.get(&key?)?.map(|bytes| postcard::from_bytes(&bytes));
-            record.transpose().map_err(|_| Error::Damaged("a host record is unreadable".into()))
-        };
+        let read =
+            |key: Result<Vec<u8>, Error>| self.shared.parts.store.get(&key?)?.as_deref().map(decode_host).transpose();
         self.walk(host_key(0, 0)..host_key(u64::MAX, 0)).map(read).filter_map(Result::transpose)
     }
 

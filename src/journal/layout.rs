@@ -11,7 +11,7 @@ use std::{collections::BTreeSet, ops::Range};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Error, Record, State, Task};
+use super::{Error, HostEvent, Record, State, Task};
 use crate::{
     contract::Code,
     ids::{Address, Hash, TaskId, blake3_of},
@@ -52,6 +52,10 @@ pub(super) fn last_link(id: TaskId, records: &[Record]) -> Hash {
 
 pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("records have no map or sequence of unknown length")
+}
+
+pub(super) fn decode_host(bytes: &[u8]) -> Result<Record<HostEvent>, Error> {
+    postcard::from_bytes(bytes).map_err(|_| Error::Damaged("a host record is unreadable".into()))
 }
 
 /// A single value that belongs to the data folder as a whole.

@@ -10,7 +10,7 @@ use strum::VariantArray;
 
 use super::{
     Error, History, HostEvent, Journal, Meta, Order, Position, Record, Shared, State, Task, Unfinished,
-    layout::{Facet, host_key, meta_key, position, task_key, task_keys},
+    layout::{Facet, decode_host, host_key, meta_key, position, task_key, task_keys},
 };
 use crate::{
     contract::Code,
@@ -110,11 +110,7 @@ impl Journal {
     /// The newest host records in a span of time, newest first.
     pub fn host_records(&self, span_ms: Range<u64>, limit: usize) -> Result<Vec<Record<HostEvent>>, Error> {
         let keys = host_key(span_ms.start, 0)..host_key(span_ms.end, 0);
-        let records = self.shared.scan(keys, Order::Descending, limit, |_, value| postcard::from_bytes(value))?;
-        records
-            .into_iter()
-            .map(|record| record.map_err(|_| Error::Damaged("a host record is unreadable".into())))
-            .collect()
+        self.shared.scan(keys, Order::Descending, limit, |_, value| decode_host(value))?.into_iter().collect()
     }
 
     /// A damaged task is left out, so that it does not hide the others.

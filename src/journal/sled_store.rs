@@ -50,11 +50,16 @@ struct Open {
 }
 
 impl SledStore {
+    /// The file beside the database that locks it and counts its commits.
+    pub fn lock_file(dir: &Path) -> PathBuf {
+        dir.with_extension("lock")
+    }
+
     /// Fails with [`ErrorKind::ResourceBusy`] while another process has the folder, and with
     /// [`ErrorKind::InvalidData`] if the database is damaged.
     pub fn open(dir: PathBuf) -> io::Result<Self> {
         let witness =
-            OpenOptions::new().read(true).write(true).create(true).truncate(false).open(dir.with_extension("lock"))?;
+            OpenOptions::new().read(true).write(true).create(true).truncate(false).open(Self::lock_file(&dir))?;
         // A process that was killed a moment ago may still hold the lock.
         patiently(|| witness.try_lock(), |error| matches!(error, TryLockError::WouldBlock)).map_err(
             |error| match error {

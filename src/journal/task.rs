@@ -126,6 +126,11 @@ impl Task {
         self.anchor.map(|anchor| anchor.height).or(self.height)
     }
 
+    /// Whether its submitter may have the result. One that was anchored once stays theirs, whatever the chain loses.
+    pub fn can_deliver(&self) -> bool {
+        self.has_result && (self.state != State::Parked || self.anchored_at_ms.is_some())
+    }
+
     pub fn holds(&self, kind: Kind) -> bool {
         match kind {
             Kind::Input => self.has_input,

@@ -133,3 +133,13 @@ async fn an_address_beyond_loopback_is_refused() {
     let error = Web::bind("0.0.0.0:0".parse().unwrap()).await.err().expect("a refusal");
     assert!(error.to_string().contains("must be a loopback address"), "{error}");
 }
+
+#[tokio::test]
+async fn the_probes_answer_while_the_host_is_still_starting() {
+    let web = Web::bind("127.0.0.1:0".parse().unwrap()).await.unwrap();
+    let client = mbongo_worker::http::direct().build().unwrap();
+    for (route, status, body) in [("healthz", 200, "ok\n"), ("readyz", 503, "the host is starting\n")] {
+        let answer = client.get(format!("{}/{route}", web.url())).send().await.unwrap();
+        assert_eq!((answer.status().as_u16(), answer.text().await.unwrap().as_str()), (status, body));
+    }
+}

@@ -174,7 +174,7 @@ async fn a_damaged_payload_is_named_and_the_rest_can_be_saved() {
     assert!(!file.exists());
     let said = run(&host.data_dir, &format!("journal export --skip-damaged {}", file.display())).await.ok();
     assert!(said.contains(&format!("left out: task {retried}")));
-    assert_eq!(listed(&import_beside(&host.data_dir, file).await, "").await.len(), 3);
+    assert_eq!(listed(&import_beside(&host.data_dir, file).await, "").await.len(), 5, "their records are kept");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -135,7 +135,7 @@ impl TestHost {
     pub async fn stop(&mut self) {
         if let Some(host) = self.host.take() {
             host.stop().await;
-            let lock = std::fs::File::open(self.data_dir.journal().with_extension("lock")).unwrap();
+            let lock = std::fs::File::open(self.data_dir.journal_lock()).unwrap();
             eventually("the journal to close", async || lock.try_lock().ok()).await;
         }
     }

@@ -7,16 +7,23 @@ mod pages;
 mod readiness;
 mod trends;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, ensure};
-use axum::{middleware, routing::get};
+use axum::{
+    Router,
+    http::{StatusCode, header::CONNECTION},
+    middleware,
+    response::Response,
+    routing::get,
+};
 use metrics::Counters;
 pub(super) use readiness::obstacles;
 use tokio::{
     net::TcpListener,
     sync::broadcast::{Receiver, error::RecvError},
 };
+use tokio_util::task::AbortOnDropHandle;
 use trends::Trends;
 
 use crate::{
@@ -29,19 +36,37 @@ const MEMORY_SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
 pub struct Web {
     listener: TcpListener,
     address: SocketAddr,
+    /// Answers the probes until there is a host to show, which may be a long download away.
+    stand_in: AbortOnDropHandle<io::Result<()>>,
 }
 
 impl Web {
-    pub async fn bind(address: SocketAddr) -> anyhow::Result<Self> {
+    pub fn check_address(address: SocketAddr) -> anyhow::Result<SocketAddr> {
         ensure!(
             address.ip().is_loopback(),
             "the dashboard has no login, so --admin-listen must be a loopback address, not {address}; \
              reach it from elsewhere through an SSH tunnel"
         );
-        let listener = TcpListener::bind(address)
-            .await
-            .with_context(|| format!("cannot listen on {address}; choose another --admin-listen"))?;
-        Ok(Self { address: listener.local_addr()?, listener })
+        Ok(address)
+    }
+
+    pub async fn bind(address: SocketAddr) -> anyhow::Result<Self> {
+        let listener = TcpListener::bind(Self::check_address(address)?).await;
+        let listener = listener
+            .with_context(|| format!("cannot listen on {address}; choose another --admin-listen"))?
+            .into_std()?;
+        // A connection that was kept alive would go on getting these answers.
+        let starting = Router::new()
+            .route("/healthz", get("ok\n"))
+            .fallback((StatusCode::SERVICE_UNAVAILABLE, "the host is starting\n"))
+            .layer(middleware::map_response(async |response: Response| ([(CONNECTION, "close")], response)))
+            .layer(middleware::from_fn(guard::guard));
+        let stand_in = tokio::spawn(axum::serve(TcpListener::from_std(listener.try_clone()?)?, starting).into_future());
+        Ok(Self {
+            address: listener.local_addr()?,
+            listener: TcpListener::from_std(listener)?,
+            stand_in: AbortOnDropHandle::new(stand_in),
+        })
     }
 
     pub fn url(&self) -> String {
@@ -50,6 +75,7 @@ impl Web {
 
     /// Counts from this call on, and serves until the future is dropped.
     pub fn serve(self, context: Arc<Context>) -> impl Future<Output = ()> + Send + 'static {
+        drop(self.stand_in);
         let entries = context.journal.follow();
         let site = Arc::new(Site::new(context));
         let routes = pages::routes()

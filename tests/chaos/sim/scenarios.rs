@@ -350,7 +350,7 @@ fn a_result_expires_even_if_the_chain_has_lost_its_receipt() {
     let id = sim.live(async |life, _| {
         let id = life.until(life.submit("").await, is(State::Anchored)).await.id;
         life.sim.world.lock().ledger.truncate(0);
-        life.until(id, |task| task.state == State::Parked && task.has_result).await.id
+        life.until(id, |task| task.state == State::Parked && task.can_deliver()).await.id
     });
     sim.epoch_ms += 8 * 86_400_000;
     sim.live(async |life, _| life.until(id.unwrap(), |task| !task.has_result).await);
