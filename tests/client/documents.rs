@@ -18,6 +18,7 @@ const COLUMNS: &str = "Sample Candidate, office manager SKILLS Workflow design S
     LANGUAGES French, fluent EXPERIENCE Office manager, Griffin Freight, 2019-2024 Ran the affiliate office of fifteen \
     staff and made the filing of certificates twice as efficient as before, in the first year. Clerk, Waffle Mills, \
     2015-2019 EDUCATION Diploma in finance, 2015";
+const SCAN: &[u8] = b"q 595 0 0 842 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q";
 const RIGHT_TO_LEFT: &str = "السيرة الذاتية\nمهندس اتصالات في شركة Acme منذ 2019\n\
     الخبرة: إدارة المشاريع (خمس سنوات)\nמהנדסת תוכנה בחברת Acme משנת 2020\n";
 
@@ -36,17 +37,31 @@ fn docx(parts: &[(&str, &str)]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-/// One page with this content stream, which is packed so many times.
-fn pdf(packings: usize, stream: &[u8]) -> Vec<u8> {
+/// A page for each content stream, which is packed so many times.
+fn pdf(packings: usize, streams: &[&[u8]]) -> Vec<u8> {
+    let (mut objects, mut kids) = (Vec::new(), String::new());
+    for (page, stream) in (3..).step_by(2).zip(streams) {
+        let (contents, length, filters) = (page + 1, stream.len(), "/FlateDecode".repeat(packings));
+        let head = format!(
+            "{page} 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents {contents} 0 R\
+             /Resources<</Font<</F <</Type/Font/Subtype/Type1/BaseFont/Helvetica>> >> >> >> endobj\n\
+             {contents} 0 obj <</Length {length}/Filter[{filters}]>> stream\n"
+        );
+        objects.extend([head.as_bytes(), stream, b"\nendstream endobj\n"].concat());
+        kids += &format!("{page} 0 R ");
+    }
     let head = format!(
-        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj\n\
-         3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents 4 0 R\
-         /Resources<</Font<</F <</Type/Font/Subtype/Type1/BaseFont/Helvetica>> >> >> >> endobj\n\
-         4 0 obj <</Length {}/Filter[{}]>> stream\n",
-        stream.len(),
-        "/FlateDecode".repeat(packings),
+        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[{kids}]/Count {}>> endobj\n",
+        streams.len()
     );
-    [head.as_bytes(), stream, b"\nendstream endobj\ntrailer <</Root 1 0 R>>\n%%EOF\n"].concat()
+    [head.as_bytes(), &objects, b"trailer <</Root 1 0 R>>\n%%EOF\n"].concat()
+}
+
+#[tokio::test]
+async fn a_scanned_page_is_named_while_a_blank_one_and_a_picture_beside_text_pass() {
+    let text = b"BT /F 10 Tf 50 700 Td (Words) Tj ET ";
+    dry_run(&pdf(0, &[text, SCAN, text])).await.exits(3).says("page 2 has a picture and no text");
+    assert_eq!(dry_run(&pdf(0, &[&[text, SCAN].concat(), b"q Q", text])).await.exits(0).stdout, "Words\nWords\n");
 }
 
 #[tokio::test]
@@ -67,12 +82,12 @@ async fn right_to_left_text_comes_out_in_reading_order() {
 async fn gaps_become_spaces_and_overprinted_or_turned_text_is_read_once() {
     let page = b"BT /F 10 Tf 50 700 Td [(Ke)30(rned)-250(words)] TJ 0.3 0 Td [(Ke)30(rned)] TJ \
                  0 1 -1 0 20 300 Tm (Up the side) Tj ET";
-    assert_eq!(dry_run(&pdf(0, page)).await.exits(0).stdout, "Kerned words\nUp the side\n");
+    assert_eq!(dry_run(&pdf(0, &[page])).await.exits(0).stdout, "Kerned words\nUp the side\n");
 }
 
 #[tokio::test]
 async fn a_file_without_usable_text_is_named_with_the_cause() {
-    let scan = pdf(0, b"q 595 0 0 842 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q");
+    let scan = pdf(0, &[SCAN]);
     let no_mark: Vec<_> = "A note".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (bytes, cause) in [
         (&scan[..], "OCR"),
@@ -101,7 +116,7 @@ async fn a_pdf_that_unpacks_to_gigabytes_costs_only_itself() {
     let mut outer = ZlibEncoder::new(Vec::new(), Compression::fast());
     outer.write_all(&[&[0x78, 0x9c][..], &block.repeat(4_096), &[3, 0]].concat()).unwrap();
     let user = User::offline();
-    user.write("bomb.pdf", pdf(2, &outer.finish().unwrap()));
+    user.write("bomb.pdf", pdf(2, &[&outer.finish().unwrap()]));
     user.write("good.pdf", COLUMNS_PDF);
     user.run("submit --dry-run bomb.pdf good.pdf").await.exits(3).says("bomb.pdf: not sent").says("Waffle Mills");
 }

@@ -32,6 +32,8 @@ pub enum Fault {
     TooLong,
     #[error("its fonts do not say which letters they show; export it again, or run text recognition (OCR)")]
     Unmapped,
+    #[error("page {0} has a picture and no text; run text recognition (OCR) on it, or remove it")]
+    Scanned(usize),
 }
 
 pub fn is_pdf(bytes: &[u8]) -> bool {
@@ -47,13 +49,17 @@ pub fn text(bytes: Vec<u8>) -> Result<String, Fault> {
         return Err(Fault::TooLong);
     }
     let (cache, mut text) = (InterpreterCache::new(), String::new());
-    for page in pdf.pages().iter() {
+    for (number, page) in (1..).zip(pdf.pages().iter()) {
         let (width, height) = page.render_dimensions();
         let area = Rect::new(0.0, 0.0, width.into(), height.into());
         let mut context = Context::new(Affine::IDENTITY, area, &cache, pdf.xref(), InterpreterSettings::default());
         let mut collector = Collector::default();
         interpret_page(page, &mut context, &mut collector);
-        text += &lines::assemble(&collector.pieces);
+        let page_text = lines::assemble(&collector.pieces);
+        if collector.has_image && page_text.trim().is_empty() {
+            return Err(Fault::Scanned(number));
+        }
+        text += &page_text;
     }
     // A few unknown glyphs are icons. They stay, as a sign that something stood there.
     let unknown = text.matches(UNKNOWN).count();
@@ -63,6 +69,7 @@ pub fn text(bytes: Vec<u8>) -> Result<String, Fault> {
 #[derive(Default)]
 struct Collector {
     pieces: Vec<Piece>,
+    has_image: bool,
     /// For each open span of marked content: its first piece, and the text that the PDF says it stands for.
     spans: Vec<(usize, Option<String>)>,
 }
@@ -100,8 +107,11 @@ impl Device<'_> for Collector {
         }
     }
 
+    fn draw_image(&mut self, _: Image<'_, '_>, _: ImageDrawProps<'_>) {
+        self.has_image = true;
+    }
+
     fn draw_path(&mut self, _: &BezPath, _: DrawProps<'_>, _: &DrawMode) {}
-    fn draw_image(&mut self, _: Image<'_, '_>, _: ImageDrawProps<'_>) {}
     fn push_clip_path(&mut self, _: &ClipPath) {}
     fn pop_clip(&mut self) {}
     fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'_>>, _: BlendMode, _: bool, _: bool) {}
