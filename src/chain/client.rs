@@ -2,7 +2,7 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use async_trait::async_trait;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use reqwest::{RequestBuilder, StatusCode, Url};
@@ -172,6 +172,10 @@ async fn fetch(request: RequestBuilder, url: &Url) -> Result<(StatusCode, bytes:
     };
     let response = request.send().await.map_err(|error| unreachable(error.without_url().into()))?;
     let status = response.status();
+    // A proxy's way to say that the node behind it is down.
+    if matches!(status.as_u16(), 502..=504) {
+        return Err(unreachable(anyhow!("HTTP {status}")));
+    }
     match Limited::new(reqwest::Body::from(response), MAX_ANSWER_BYTES).collect().await {
         Ok(body) => Ok((status, body.to_bytes())),
         Err(error) if error.is::<LengthLimitError>() => Err(CallError::TooLarge),

@@ -3,7 +3,7 @@
 use std::{ops::RangeInclusive, sync::Mutex};
 
 use async_trait::async_trait;
-use axum::{Json, Router, routing::post};
+use axum::{Json, Router, http::StatusCode, routing::post};
 use mbongo_worker::{
     chain::{
         Block, Chain, ChainError, FundError, Genesis, Key, Network, NetworkError, NodeClient, Refusal, Transaction,
@@ -91,6 +91,15 @@ async fn another_servers_404_is_not_a_missing_account_and_shows_no_password() {
     let error = client_of(Router::new()).await.nonce(stranger().address()).await.unwrap_err().to_string();
     assert!(error.contains("HTTP 404") && !error.contains("secret"), "{error}");
     assert_eq!(Net::start(Network::V04).await.client.nonce(stranger().address()).await, Ok(None));
+}
+
+#[tokio::test]
+async fn a_proxy_whose_node_is_down_counts_as_unreachable() {
+    for status in [StatusCode::BAD_GATEWAY, StatusCode::SERVICE_UNAVAILABLE, StatusCode::GATEWAY_TIMEOUT] {
+        let client = client_of(Router::new().fallback(status)).await;
+        assert!(matches!(client.height().await, Err(ChainError::Unreachable(_))));
+        assert!(matches!(client.nonce(stranger().address()).await, Err(ChainError::Unreachable(_))));
+    }
 }
 
 #[tokio::test]
