@@ -1,6 +1,9 @@
 //! `account`: shows an address's account on the chain, and makes one by funding it.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::ensure;
 use serde_json::json;
@@ -23,8 +26,11 @@ pub struct Args {
     /// How much to send; the chain has no fees, so 0 is enough
     #[arg(long, requires = "fund", default_value_t = 0)]
     amount: u64,
-    /// The key that pays [default: the well-known funder of a development chain]
+    /// The file of the key that pays [default: the well-known funder of a development chain]
     #[arg(long, requires = "fund", value_name = "FILE")]
+    payer: Option<PathBuf>,
+    /// The file that holds your key [default: client.key in the data folder]
+    #[arg(long, env = "MBONGO_WORKER_KEY_FILE", value_name = "FILE")]
     key_file: Option<PathBuf>,
     #[command(flatten)]
     chain: ChainFlags,
@@ -39,9 +45,9 @@ struct Subject {
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let subjects = match args.address {
         Some(address) => vec![Subject { role: None, address }],
-        None => own_addresses(&DataDir::at(&common.data_dir))?,
+        None => own_addresses(&DataDir::at(&common.data_dir), args.key_file.as_deref())?,
     };
-    let payer = args.key_file.as_deref().map(files::read_key).transpose()?.map_or_else(Key::dev_funder, Key::from_seed);
+    let payer = args.payer.as_deref().map(files::read_key).transpose()?.map_or_else(Key::dev_funder, Key::from_seed);
     let (node, network) = (args.chain.client()?, args.chain.network()?);
     if !common.json {
         // An address is worth knowing even while the node is down.
@@ -62,7 +68,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     ensure!(
         missing.is_empty(),
         "an address can send nothing until it has received a transfer. On a development chain, run:\n  {}\n\
-         Elsewhere, add --key-file with the key of an existing account, or ask someone who has one to run that.",
+         Elsewhere, add --payer with the key of an existing account, or ask someone who has one to run that.",
         missing.join("\n  ")
     );
     Ok(ExitCode::SUCCESS)
@@ -74,10 +80,12 @@ impl Subject {
     }
 }
 
-fn own_addresses(dir: &DataDir) -> anyhow::Result<Vec<Subject>> {
+fn own_addresses(dir: &DataDir, key_file: Option<&Path>) -> anyhow::Result<Vec<Subject>> {
     let mut subjects = Vec::new();
-    for (role, path) in [("executor", dir.executor_key()), ("client", dir.client_key())] {
-        if path.exists() {
+    let client_key = key_file.map_or_else(|| dir.client_key(), Path::to_owned);
+    for (role, path) in [("executor", dir.executor_key()), ("client", client_key)] {
+        // A named file that is missing is an error.
+        if path.exists() || key_file == Some(&path) {
             subjects.push(Subject { role: Some(role), address: Key::from_seed(files::read_key(&path)?).address() });
         }
     }

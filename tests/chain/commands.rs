@@ -39,7 +39,12 @@ async fn a_new_key_is_told_that_it_has_no_account_and_the_remedy_works() {
     let funded = json!({"address": address, "role": "client", "exists": true, "balance": "9", "nonce": 0});
     assert_eq!(account("account --genesis dev --fund --amount 9").await, Ok(funded));
 
-    let from_own_key = "account --genesis dev --fund --amount 4 --key-file client.key";
+    let from_own_key = "account --genesis dev --fund --amount 4 --payer client.key";
     assert!(account(from_own_key).await.unwrap_err().contains("cannot fund itself"));
     assert_eq!(account(&format!("{from_own_key} {}", "05".repeat(32))).await.unwrap()["balance"], "4");
+
+    let other = Key::from_seed(files::read_or_create_key(&dir.path().join("other.key")).unwrap()).address();
+    std::fs::write(dir.path().join("config.toml"), "key_file = 'other.key'").unwrap();
+    assert_eq!(account("account --genesis dev --fund").await.unwrap()["address"], json!(other));
+    assert!(account("account --genesis dev --key-file missing.key").await.unwrap_err().contains("missing.key"));
 }
