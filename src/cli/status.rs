@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     client::{
-        FrontClient, Result,
-        protocol::{MAX_PAGE_TASKS, Paging, Status, Watch},
+        ClientError, FrontClient, Result,
+        protocol::{ErrorCode, MAX_PAGE_TASKS, Paging, Status, Watch},
     },
     ids::TaskId,
 };
@@ -35,7 +35,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
-    flags::exit(show(args, common).await.map(|()| 0))
+    // Only here is an unknown task "not there yet" rather than a refusal.
+    let absent = |error: ClientError| match error.code() {
+        Some(ErrorCode::TaskNotFound) => ClientError::Absent(error.to_string()),
+        _ => error,
+    };
+    flags::exit(show(args, common).await.map(|()| 0).map_err(absent))
 }
 
 async fn show(args: Args, common: &Common) -> Result<()> {

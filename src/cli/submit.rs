@@ -113,7 +113,7 @@ impl Run {
         let front = flags.front(Key::from_seed(ids::random()))?;
         let terms = match flags.terms(&front, &flags.chain.network()?).await {
             Err(ClientError::Unreachable(_)) => {
-                let name = flags.profile().unwrap_or(PREFERRED_PROFILE);
+                let name = flags.profiles.first().map_or(PREFERRED_PROFILE, String::as_str);
                 eprintln!("No host answers, so this assumes the profile {}.", output::plain(name));
                 Terms::new(Address::default(), flags.known_profile(name).await?)
             }
@@ -142,7 +142,9 @@ impl Run {
         match &terms.profile {
             // There `verify` finds it, wherever a result is moved to.
             Some(profile) => flags::default_folder(common).save_profile(profile)?,
-            None if self.args.wait => terms.profile = self.args.flags.mbongo_profile().await,
+            None if self.args.wait || self.args.redo => {
+                terms.profile = self.args.flags.profile_if_available(&terms.spec.name()).await
+            }
             None => {}
         }
         let folder = self.folder.clone();

@@ -24,8 +24,8 @@ use crate::{
         protocol::Watch,
     },
     contract::execution_spec,
-    ids::{Address, SpecDigest, TaskId},
-    profile::Profile,
+    ids::{SpecDigest, TaskId},
+    profile::{self, Profile},
 };
 
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 
 async fn verify(args: Args, common: &Common) -> Result<u8> {
     let Args { id, flags, .. } = &args;
-    let node = flags.chain.client()?;
+    let (node, wanted) = (flags.chain.client()?, flags.wanted()?);
     let input = args.input.as_deref().map(|path| document::read(path).with_context(|| path.display().to_string()));
     let input = input.transpose()?;
     let beside_result = args.result.as_deref().and_then(Path::parent).map(Folder::at);
@@ -79,7 +79,7 @@ async fn verify(args: Args, common: &Common) -> Result<u8> {
         Origin::Host(front) => Fetched::from_answer(front.result(*id).await)?,
     };
     let (executor, profile, input) = (flags.executor, profile.as_ref(), input.as_deref());
-    let report = Evidence { on_chain, result, executor, profile, input }.assess();
+    let report = Evidence { on_chain, result, executor, wanted: &wanted, profile, input }.assess();
     Summary::of_report(&report, args.show_result).print(if common.json { Style::Json } else { Style::Full })?;
     Ok(report.outcome.exit_status())
 }
@@ -109,8 +109,7 @@ async fn hints(id: TaskId, front: Option<&FrontClient>, folders: &[Folder]) -> R
         }
     }
     let entry = folders.iter().find_map(|folder| folder.entries().ok()?.swap_remove(&id));
-    let (task_height, receipt_height) = entry.map_or((None, None), |entry| (entry.task_height, entry.receipt_height));
-    Ok(Hints { task_height, receipt_height, from_height: None })
+    Ok(entry.as_ref().map(Hints::from).unwrap_or_default())
 }
 
 async fn profile(
@@ -126,8 +125,9 @@ async fn profile(
     if let Some(served) = offer.iter().flat_map(|offer| &offer.profiles).find(|served| served.digest == digest) {
         return Ok(Some(served.check().map_err(|failure| anyhow!("the host's profile is unusable: {failure}"))?));
     }
-    let is_mbongos = digest == Terms::mbongo(Address::default()).spec.digest();
-    Ok(if is_mbongos { flags.mbongo_profile().await } else { None })
+    let mut known = flags.profiles.iter().cloned().chain(profile::names().map(String::from));
+    let pinned = known.find(|choice| profile::pinned_spec(choice).is_ok_and(|spec| spec.digest() == digest));
+    Ok(if let Some(choice) = pinned { flags.profile_if_available(&choice).await } else { None })
 }
 
 fn commits_to(task: &ComputeTask, profile: &Profile, text: &str) -> bool {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use futures_util::{Stream, StreamExt, stream};
 
 use super::{
-    Client, ClientError, Outcome, Report, Result, Terms, Verdict,
+    Client, ClientError, Fetched, Outcome, Report, Result, Terms, Verdict,
     manifest::{Entry, FORMAT, Folder},
     protocol::{State, Status},
     sources::{self, Source},
@@ -111,7 +111,7 @@ impl Batch<'_> {
     async fn advance(&self, item: &mut Item) -> Result<()> {
         self.follow(item).await?;
         if item.may_redo && failed(&item.entry) {
-            (item.entry, item.report) = (self.new_entry(&item.source), None);
+            (item.entry, item.report, item.may_redo) = (self.new_entry(&item.source), None, false);
             self.folder.lock()?.append(std::slice::from_ref(&item.entry))?;
             self.follow(item).await?;
         }
@@ -119,42 +119,65 @@ impl Batch<'_> {
     }
 
     async fn follow(&self, item: &mut Item) -> Result<()> {
-        let Item { source: Source { input, .. }, entry, .. } = item;
-        let saved = self.folder.result_path(entry).exists();
-        if saved && matches!(entry.outcome, Some(Outcome::Verified | Outcome::ContentFlagged)) {
+        if self.folder.result_path(&item.entry).exists() {
+            self.reassess(item).await
+        } else {
+            self.ask_host(item).await
+        }
+    }
+
+    /// A saved result needs no host, which may long have deleted its own copy.
+    async fn reassess(&self, item: &mut Item) -> Result<()> {
+        let Item { source: Source { input, .. }, entry, .. } = &*item;
+        if !self.wait || matches!(entry.outcome, Some(Outcome::Verified | Outcome::ContentFlagged)) {
             return Ok(());
         }
+        let saved = Fetched::Result(self.folder.result(entry)?.into());
+        let report = self.client.assess(self.terms, entry.task_id, input, entry.into(), saved).await?;
+        Ok(self.conclude(item, report)?)
+    }
+
+    async fn ask_host(&self, item: &mut Item) -> Result<()> {
+        let Item { source: Source { input, .. }, entry, .. } = item;
         let task = self.terms.task(entry.submitter, entry.salt.0, input);
-        let mut status = self.client.deliver(&task, input).await?;
-        if entry.outcome.is_none() {
-            self.record(entry, &status, Outcome::Registered, None)?;
-        }
-        if self.wait || status.attempts_exhausted {
-            status = self.client.wait(&task, input, status).await?;
-            if status.attempts_exhausted && status.state != State::Completed {
-                self.record(entry, &status, Outcome::TaskFailed, Some(status.failure()))?;
-            } else {
-                let report = self.client.verify(self.terms, entry.task_id, input, &status).await?;
-                if let Some(result) = &report.result {
-                    self.folder.save_result(entry, result)?;
-                }
-                (status.task_height, status.receipt_height) = (report.task_height, report.receipt_height);
-                self.record(entry, &status, report.outcome, fault(&report))?;
-                item.report = Some(report);
+        let status = match entry.task_height {
+            Some(_) => self.client.redeliver(&task, input).await?,
+            None => Some(self.client.deliver(&task, input).await?),
+        };
+        let Some(mut status) = status else {
+            if !failed(entry) {
+                self.record(entry, Outcome::ResultExpired, Some("the host no longer knows the task".into()))?;
             }
+            return Ok(());
+        };
+        entry.task_height = Some(status.task_height);
+        let retried = entry.outcome == Some(Outcome::TaskFailed) && !gave_up(&status);
+        if entry.outcome.is_none() || retried {
+            self.record(entry, Outcome::Registered, None)?;
+        }
+        if self.wait {
+            status = self.client.wait(&task, input, status).await?;
+        }
+        if gave_up(&status) {
+            self.record(entry, Outcome::TaskFailed, Some(status.failure()))?;
+        } else if status.is_final() && (self.wait || item.may_redo) {
+            let report = self.client.verify(self.terms, entry.task_id, input, &status).await?;
+            if let Some(result) = &report.result {
+                self.folder.save_result(entry, result)?;
+            }
+            self.conclude(item, report)?;
         }
         item.status = Some(status);
         Ok(())
     }
 
-    fn record(
-        &self,
-        entry: &mut Entry,
-        status: &Status,
-        outcome: Outcome,
-        cause: Option<String>,
-    ) -> anyhow::Result<()> {
-        (entry.task_height, entry.receipt_height) = (Some(status.task_height), status.receipt_height);
+    fn conclude(&self, item: &mut Item, report: Report) -> anyhow::Result<()> {
+        let report = item.report.insert(report);
+        (item.entry.task_height, item.entry.receipt_height) = (Some(report.task_height), report.receipt_height);
+        self.record(&mut item.entry, report.outcome, fault(report))
+    }
+
+    fn record(&self, entry: &mut Entry, outcome: Outcome, cause: Option<String>) -> anyhow::Result<()> {
         (entry.outcome, entry.cause) = (Some(outcome), cause);
         self.folder.lock()?.append(std::slice::from_ref(entry))
     }
@@ -165,6 +188,10 @@ pub fn stops_batch(error: &ClientError) -> bool {
     use super::protocol::ErrorCode::*;
     let own = [InputTooLarge, InvalidInputFormat, InternalError, RegistrationFailed, ResultUnavailable, ResultTooLarge];
     !error.code().is_some_and(|code| own.contains(&code))
+}
+
+fn gave_up(status: &Status) -> bool {
+    status.attempts_exhausted && status.state != State::Completed
 }
 
 fn failed(entry: &Entry) -> bool {

@@ -31,7 +31,7 @@ pub enum ClientError {
     NodeRefused(Refusal),
     #[error(
         "the chain has no account {0} yet, and a key needs one to submit. Anyone who has an account can create it \
-         with `mbongo-worker account {0} --fund --key-file FILE`; on a development chain, add --dev to `submit`"
+         with `mbongo-worker account {0} --fund --payer FILE`; on a development chain, add --dev to `submit`"
     )]
     NoAccount(Address),
     #[error(
@@ -64,7 +64,7 @@ impl ClientError {
             Self::Local(_) => 3,
             Self::Unreachable(_) | Self::BadAnswer(_) | Self::Node(_) => 4,
             Self::Refused { .. } => match self.code() {
-                Some(ErrorCode::TaskNotFound | ErrorCode::ResultNotReady) => 6,
+                Some(ErrorCode::ResultNotReady) => 6,
                 Some(ErrorCode::ResultExpired) => 8,
                 _ => 5,
             },
@@ -88,7 +88,7 @@ fn remedy(code: &str, signer: Address) -> String {
     use ErrorCode::*;
     let advice = match code.parse() {
         Ok(SubmitterNotAllowed) => return format!(": ask its operator to add {signer} to the allow-list"),
-        Ok(AuthStale) => "this machine's clock and the host's are over two minutes apart",
+        Ok(AuthStale) => "this machine's clock and the host's disagree; set the wrong one right, as with NTP",
         Ok(NotTaskSubmitter) => "another key submitted this task; name it with --key-file",
         Ok(ExecutorNotServed) => "--executor is not this host's address",
         Ok(UnsupportedExecutionSpec) => "it does not serve the task's profile",

@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{ClientError, Result, protocol::Status};
+use super::{ClientError, Result, manifest::Entry, protocol::Status};
 use crate::{
     chain::{Chain, ComputeTask, Receipt, Transaction},
     ids::TaskId,
@@ -25,6 +25,12 @@ pub struct Hints {
 impl From<&Status> for Hints {
     fn from(status: &Status) -> Self {
         Self { task_height: Some(status.task_height), receipt_height: status.receipt_height, from_height: None }
+    }
+}
+
+impl From<&Entry> for Hints {
+    fn from(entry: &Entry) -> Self {
+        Self { task_height: entry.task_height, receipt_height: entry.receipt_height, from_height: None }
     }
 }
 

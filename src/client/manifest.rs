@@ -95,6 +95,11 @@ impl Folder {
         self.0.join(format!("{stem}.{:.16}.json", entry.task_id))
     }
 
+    pub fn result(&self, entry: &Entry) -> anyhow::Result<Vec<u8>> {
+        let path = self.result_path(entry);
+        fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
+    }
+
     pub fn save_result(&self, entry: &Entry, result: &[u8]) -> anyhow::Result<()> {
         write(&self.result_path(entry), result)
     }

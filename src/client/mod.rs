@@ -13,9 +13,11 @@ mod screen;
 mod session;
 pub mod sources;
 mod terms;
+mod wanted;
 
 pub use error::{ClientError, Result};
 pub use front::FrontClient;
 pub use report::{Check, Checks, Evidence, Fetched, Outcome, Report, Verdict};
 pub use session::Client;
 pub use terms::{Input, Oversize, PREFERRED_PROFILE, Terms};
+pub use wanted::Wanted;

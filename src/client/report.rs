@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Result, locate::OnChain, protocol::ErrorCode, screen};
+use super::{Result, Wanted, locate::OnChain, protocol::ErrorCode, screen, wanted};
 use crate::{
     contract::{execution_spec, output_commitment},
     ids::{Address, TaskId},
@@ -93,6 +93,8 @@ pub struct Evidence<'a> {
     pub result: Fetched,
     /// The executor that the user expects, if any.
     pub executor: Option<Address>,
+    /// The profiles of which the user expects one, if any.
+    pub wanted: &'a [Wanted],
     /// The profile that the task is believed to name, if it could be found.
     pub profile: Option<&'a Profile>,
     /// The submitted text, if it is at hand.
@@ -177,9 +179,10 @@ impl Evidence<'_> {
             (Ok(digest), None) => Verdict::NotFound.because(format!(
                 "the job spec {digest} is not at hand; if it is Mbongo's, run `pull` or `profile import` and verify again"
             )),
-            (Ok(digest), Some(profile)) if digest == profile.job.digest => {
-                Verdict::Verified.because(format!("the task names {} on {}", profile.name(), profile.job.spec.model.name))
-            }
+            (Ok(digest), Some(Profile { job, .. })) if digest == job.digest => match wanted::check(&job.spec, self.wanted) {
+                Ok(()) => Verdict::Verified.because(format!("the task names {} on {}", job.spec.name(), job.spec.model.name)),
+                Err(fault) => Verdict::Failed.because(fault.to_string()),
+            },
             (Ok(_), Some(profile)) => Verdict::Failed.because(format!("the task does not name {}", profile.name())),
         }
     }

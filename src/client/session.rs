@@ -11,7 +11,7 @@ use tokio::{
 use super::{
     ClientError, Evidence, Fetched, FrontClient, Input, Report, Result, Terms,
     locate::{Hints, locate},
-    protocol::{ErrorCode, MAX_WAIT_S, State, Status, Watch},
+    protocol::{CLOCK_SKEW_S, ErrorCode, MAX_WAIT_S, State, Status, Watch},
 };
 use crate::{
     chain::{Chain, ChainError, ComputeTask, Network, Payload, Refusal, Transaction, check_network},
@@ -20,6 +20,8 @@ use crate::{
 
 /// How long a task may take to reach a block, and then the host. Mbongo's client allows the same.
 const INCLUSION_TIMEOUT: Duration = Duration::from_secs(180);
+/// A host refuses what is dated before its machine booted, and a clock may be slow by the whole allowed skew.
+const STALE_TIMEOUT: Duration = Duration::from_secs(CLOCK_SKEW_S + 1);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
@@ -125,6 +127,19 @@ impl Client {
         Err(ClientError::BadAnswer(format!("it lost the upload {MAX_UPLOADS} times")))
     }
 
+    /// As [`Self::deliver`], for a task that the host once had. `None` if it has dropped it from its history.
+    pub async fn redeliver(&self, task: &ComputeTask, input: &Input) -> Result<Option<Status>> {
+        if let Some(status) = self.known_status(task.id(), Watch::default()).await? {
+            return Ok(Some(status));
+        }
+        // A host catches up with the chain before it refuses a registration, even one without an upload.
+        let answer = self.patiently(|| self.front.register(task.id(), ObjectRef::default(), task.executor)).await;
+        if code(&answer) == Some(ErrorCode::TaskNotOnChain) {
+            return Ok(None);
+        }
+        self.deliver(task, input).await.map(Some)
+    }
+
     /// Follows a delivered task to its last status. A host that has forgotten it gets it again.
     pub async fn wait(&self, task: &ComputeTask, input: &Input, mut status: Status) -> Result<Status> {
         let mut backoff = Backoff::default();
@@ -157,21 +172,37 @@ impl Client {
 
     /// Checks the result of a task that has a receipt. `status` only says which blocks to read first.
     pub async fn verify(&self, terms: &Terms, task: TaskId, input: &Input, status: &Status) -> Result<Report> {
-        let on_chain = self.patiently(|| locate(&*self.chain, task, Hints::from(status))).await?;
         let result = match self.patiently(|| self.front.result(task)).await {
             // Mbongo's front loses its results when it restarts.
             answer if code(&answer) == Some(ErrorCode::TaskNotRegistered) => Fetched::Expired,
             answer => Fetched::from_answer(answer)?,
         };
+        self.assess(terms, task, input, status.into(), result).await
+    }
+
+    /// Checks a result that is at hand, without the host.
+    pub async fn assess(
+        &self,
+        terms: &Terms,
+        task: TaskId,
+        input: &Input,
+        hints: Hints,
+        result: Fetched,
+    ) -> Result<Report> {
+        let on_chain = self.patiently(|| locate(&*self.chain, task, hints)).await?;
         let (executor, profile) = (Some(terms.executor), terms.profile.as_ref());
-        Ok(Evidence { on_chain, result, executor, profile, input: Some(&input.text) }.assess())
+        Ok(Evidence { on_chain, result, executor, wanted: &[], profile, input: Some(&input.text) }.assess())
     }
 
     async fn patiently<T, F: Future<Output = Result<T>>>(&self, call: impl Fn() -> F) -> Result<T> {
-        let mut backoff = Backoff::default();
+        let (mut backoff, mut stale_since) = (Backoff::default(), None);
+        let mut may_pass = |error: &ClientError| match error.code() {
+            Some(ErrorCode::AuthStale) => stale_since.get_or_insert_with(Instant::now).elapsed() < STALE_TIMEOUT,
+            _ => error.is_transient(),
+        };
         loop {
             let error = match call().await {
-                Err(error) if error.is_transient() => error,
+                Err(error) if may_pass(&error) => error,
                 answer => return answer,
             };
             self.warn(&error).await;
@@ -207,5 +238,33 @@ impl Backoff {
         let pause = (self.slept / 3).clamp(FIRST_PAUSE, LONGEST_PAUSE);
         sleep(pause).await;
         self.slept += pause;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chain::{Key, NodeClient};
+
+    /// A call that is refused as stale for so long.
+    async fn stale_for(seconds: u64) -> Result<()> {
+        let unused = "http://127.0.0.1:0";
+        let client = Client {
+            front: FrontClient::new(unused, Key::dev_funder(), Vec::new())?,
+            chain: Arc::new(NodeClient::new(unused, unused)?),
+            network: Network::V04,
+            next_nonce: 0.into(),
+            next_warning: Instant::now().into(),
+        };
+        let (code, signer, start) = (ErrorCode::AuthStale, client.address(), Instant::now());
+        let stale =
+            || ClientError::Refused { code: code.to_string(), status: code.status(), retry_after: None, signer };
+        client.patiently(|| async { if start.elapsed().as_secs() < seconds { Err(stale()) } else { Ok(()) } }).await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_clock_is_waited_out_after_a_reboot_and_a_wrong_one_is_named() {
+        stale_for(CLOCK_SKEW_S).await.unwrap();
+        assert!(stale_for(CLOCK_SKEW_S + 5).await.unwrap_err().to_string().contains("clock"));
     }
 }

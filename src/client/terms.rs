@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 
-use super::{document, protocol::Offer};
+use super::{Wanted, document, protocol::Offer, wanted};
 use crate::{
     chain::{ComputeTask, Network},
     contract::{Code, Failure, InputFormat, JobSpec, execution_spec, input_commitment},
@@ -58,6 +58,23 @@ impl Terms {
         let spec = profile::pinned_spec(mbongo::CURRENT).expect("the catalogue holds Mbongo's job specs");
         let format = InputFormat { contract: spec.profile.input_contract.clone(), text_key: "cv_text".into() };
         Self { executor, spec, format, profile: None }
+    }
+
+    /// As [`Self::choose`], with the first of `wanted` that the host serves.
+    pub fn choose_among(
+        offer: Option<&Offer>,
+        network: &Network,
+        wanted: &[Wanted],
+        executor: Option<Address>,
+    ) -> anyhow::Result<Self> {
+        let is_served = |name: &&str| match offer {
+            Some(offer) => offer.profiles.iter().any(|served| served.job_spec.name() == *name),
+            None => *name == mbongo::CURRENT,
+        };
+        let names = || wanted.iter().map(|wanted| wanted.name.as_str());
+        let terms = Self::choose(offer, network, names().find(is_served).or(names().next()), executor)?;
+        wanted::check(&terms.spec, wanted)?;
+        Ok(terms)
     }
 
     /// The terms of a front that made this offer, or none. `profile` and `executor` are the user's demands.

@@ -102,7 +102,9 @@ fn a_receipt_that_a_lying_node_made_up_fails_verification() {
     let outcome = |receipt| {
         let on_chain = OnChain { task: task(), task_height: 1, receipt: Some((receipt, 2)) };
         let result = Fetched::Result(RESULT.into());
-        Evidence { on_chain, result, executor: None, profile: Some(&profile), input: None }.assess().outcome
+        Evidence { on_chain, result, executor: None, wanted: &[], profile: Some(&profile), input: None }
+            .assess()
+            .outcome
     };
     let stranger = Key::from_seed([1; 32]);
     assert_eq!(outcome(receipt(&executor, input)), Outcome::Verified);

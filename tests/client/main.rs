@@ -9,6 +9,8 @@ mod long_chain;
 mod mbongo;
 mod mbongo_front;
 mod one_task;
+mod profiles;
+mod resuming;
 mod user;
 mod vector;
 

@@ -9,10 +9,10 @@ use crate::{
     user::{User, finish, tasks_on},
 };
 
-const RESULT: &str = r#"{"echo":"A note"}"#;
-const SUBMIT: &str = "submit --dev --wait --json note.txt";
+pub const RESULT: &str = r#"{"echo":"A note"}"#;
+pub const SUBMIT: &str = "submit --dev --wait --json note.txt";
 
-async fn offering(result: &str) -> (Arc<MbongoFront>, User) {
+pub async fn offering(result: &str) -> (Arc<MbongoFront>, User) {
     let front = MbongoFront::start(result).await;
     front.memory().await.offer = Some((&note_profile()).into());
     let user = front.user();
@@ -97,6 +97,7 @@ async fn each_fault_of_a_result_has_mbongos_exit_status() {
         (Ok("x".repeat(8_001)), 4, "8000 bytes"),
         (Err((409, "RESULT_NOT_READY")), 6, "OUTCOME=NOT_READY"),
         (Err((410, "RESULT_EXPIRED")), 8, "OUTCOME=RESULT_EXPIRED"),
+        (Err((404, "TASK_NOT_FOUND")), 5, "TASK_NOT_FOUND"),
         (Err((500, "RESULT_UNAVAILABLE")), 5, "RESULT_UNAVAILABLE"),
         (Err((500, "\x1b[2J")), 5, "HTTP_500"),
     ] {

@@ -41,6 +41,10 @@ pub struct Memory {
     pub alters_inputs: bool,
     /// Registers tasks and never runs them.
     pub idle: bool,
+    /// Shows every task without a receipt as failed for good.
+    pub gave_up: bool,
+    /// Not Mbongo's: tasks that are past the history's retention.
+    pub forgotten: Vec<TaskId>,
     /// Restarts so many times, each just before a registration.
     pub restarts_ahead: u32,
     /// Not Mbongo's: lets a test of a dishonest host do without Mbongo's schema.
@@ -87,8 +91,10 @@ impl MbongoFront {
         let id: TaskId = body["task_id"].as_str().unwrap().parse().unwrap();
         let input = &body["input"];
         assert_eq!((body.as_object().unwrap().len(), input.as_object().unwrap().len()), (2, 2));
-        assert!(input["contract"] == "kaayu-cv-extract-input:v1" && input["cv_text"].is_string());
         let mut memory = self.memory().await;
+        let offered = memory.offer.as_ref().map(|it| (&*it.job_spec.profile.input_contract, &*it.text_key));
+        let (contract, text_key) = offered.unwrap_or(("kaayu-cv-extract-input:v1", "cv_text"));
+        assert!(input["contract"] == contract && input[text_key].is_string());
         if memory.registered.contains_key(&id) {
             return Err((409, "TASK_ALREADY_REGISTERED"));
         }
@@ -142,8 +148,10 @@ impl MbongoFront {
     async fn on_task(&self, signer: Address, id: TaskId, route: &str, body: &[u8]) -> Result<Response, Refusal> {
         let all = transactions(&self.chain).await;
         let task = all.iter().find_map(|(height, it)| Some((height, it.task().filter(|task| task.id() == id)?)));
-        let (height, task) =
-            task.ok_or((404, if route == "register" { "TASK_NOT_ON_CHAIN" } else { "TASK_NOT_FOUND" }))?;
+        let forgotten = self.memory().await.forgotten.contains(&id);
+        let (height, task) = task
+            .filter(|_| !forgotten)
+            .ok_or((404, if route == "register" { "TASK_NOT_ON_CHAIN" } else { "TASK_NOT_FOUND" }))?;
         if task.submitter != signer {
             return Err((403, "NOT_TASK_SUBMITTER"));
         }
@@ -154,15 +162,17 @@ impl MbongoFront {
         let (memory, receipt_height) = (self.memory().await, receipt.map(|(height, _)| height));
         let state = match (memory.registered.contains_key(&id), receipt_height) {
             (false, _) => "not_registered",
+            (true, None) if memory.gave_up => "failed",
             (true, None) => "queued",
             (true, Some(_)) => "completed",
         };
         match (route, state) {
             ("result", "not_registered") => Err((404, "TASK_NOT_REGISTERED")),
-            ("result", "queued") => Err((409, "RESULT_NOT_READY")),
+            ("result", "queued" | "failed") => Err((409, "RESULT_NOT_READY")),
             ("result", _) => Ok(memory.served.clone().unwrap_or(Ok(memory.result.clone()))?.into_response()),
             _ => Ok(Json(json!({
-                "task_id": id, "state": state, "task_height": height, "attempts": 0, "attempts_exhausted": false,
+                "task_id": id, "state": state, "task_height": height, "attempts": 0,
+                "attempts_exhausted": state == "failed",
                 "result_available": state == "completed", "receipt_submitted": receipt.is_some(), "worker_busy": false,
                 "as_of": 0, "last_failure": null, "receipt_height": receipt_height,
             }))

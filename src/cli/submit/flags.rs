@@ -12,11 +12,11 @@ use reqwest::Certificate;
 use crate::{
     chain::{Key, Network},
     cli::{Common, Exit, chain_flags::ChainFlags},
-    client::{ClientError, FrontClient, Result, Terms, manifest::Folder},
+    client::{ClientError, FrontClient, Result, Terms, Wanted, manifest::Folder},
     data_dir::DataDir,
     files,
     ids::Address,
-    profile::{Profile, mbongo},
+    profile::Profile,
     provision::Provisioner,
 };
 
@@ -38,10 +38,9 @@ pub struct ClientFlags {
     /// The account that the host must have; needed only for a host that does not name its own
     #[arg(long, env = "MBONGO_WORKER_EXECUTOR", value_name = "ADDRESS")]
     pub executor: Option<Address>,
-    /// The profile to ask for [default: cv-career:v2 if the host serves it, else its first]
-    // A list, since `serve` reads the same setting as one. The first counts.
-    #[arg(long = "profile", env = "MBONGO_WORKER_PROFILE", value_name = "NAME")]
-    profiles: Vec<String>,
+    /// The profile to ask for; of several, the first that the host serves [default: cv-career:v2, else the host's first]
+    #[arg(long = "profile", env = "MBONGO_WORKER_PROFILE", value_name = "NAME|DIR")]
+    pub profiles: Vec<String>,
     /// A server that stands in for GitHub, where the schema of Mbongo's profile comes from
     #[arg(long, env = "MBONGO_WORKER_GITHUB_MIRROR", value_name = "URL")]
     github_mirror: Option<String>,
@@ -50,8 +49,8 @@ pub struct ClientFlags {
 }
 
 impl ClientFlags {
-    pub fn profile(&self) -> Option<&str> {
-        self.profiles.first().map(String::as_str)
+    pub fn wanted(&self) -> anyhow::Result<Vec<Wanted>> {
+        self.profiles.iter().map(|choice| Wanted::new(choice)).collect()
     }
 
     pub fn key(&self, data_dir: &Path) -> Result<Key> {
@@ -80,17 +79,17 @@ impl ClientFlags {
 
     /// Asks the host what it serves, and chooses.
     pub async fn terms(&self, front: &FrontClient, network: &Network) -> Result<Terms> {
-        Ok(Terms::choose(front.offer().await?.as_ref(), network, self.profile(), self.executor)?)
+        Ok(Terms::choose_among(front.offer().await?.as_ref(), network, &self.wanted()?, self.executor)?)
     }
 
-    /// A profile of the catalogue, under its pinned job spec. Mbongo's assets are fetched on first use.
+    /// A profile of the catalogue or in a folder, under its pinned job spec. Mbongo's assets are fetched on first use.
     pub async fn known_profile(&self, name: &str) -> anyhow::Result<Profile> {
         Provisioner::for_user(self.github_mirror.as_deref())?.profile(name).await
     }
 
     /// Without it a result is still fetched and checked against its receipt, and the report says what is missing.
-    pub async fn mbongo_profile(&self) -> Option<Profile> {
-        let profile = self.known_profile(mbongo::CURRENT).await;
+    pub async fn profile_if_available(&self, name: &str) -> Option<Profile> {
+        let profile = self.known_profile(name).await;
         profile.inspect_err(|error| tracing::warn!("cannot check the schema: {error:#}")).ok()
     }
 }

@@ -1,0 +1,58 @@
+//! A batch that is run again after the host has moved on: retried a task, deleted a result or forgotten both.
+
+use crate::{
+    mbongo::{RESULT, offering},
+    support::eventually,
+    user::tasks_on,
+};
+
+const SEND: &str = "submit --dev --json --out out note.txt";
+
+#[tokio::test]
+async fn a_task_that_the_host_has_forgotten_is_expired_or_stays_failed_and_the_batch_goes_on() {
+    for (gave_up, status, counts) in
+        [(false, 8, "1 RESULT_EXPIRED, 1 REGISTERED"), (true, 7, "1 REGISTERED, 1 TASK_FAILED")]
+    {
+        let (front, user) = offering(RESULT).await;
+        front.memory().await.idle = true;
+        front.memory().await.gave_up = gave_up;
+        let id = user.run(SEND).await.field("task_id");
+        front.memory().await.forgotten.push(id.parse().unwrap());
+        front.memory().await.gave_up = false;
+        user.write("new.txt", "Another note");
+        user.run(&format!("{SEND} new.txt")).await.exits(status).says(counts);
+        user.run(&format!("{SEND} new.txt --redo")).await.exits(0).says("2 REGISTERED");
+        assert_eq!(tasks_on(&front.chain).await.len(), 3);
+    }
+}
+
+#[tokio::test]
+async fn redo_leaves_a_failed_task_that_the_operator_has_retried() {
+    let (front, user) = offering(RESULT).await;
+    front.memory().await.idle = true;
+    front.memory().await.gave_up = true;
+    let id = user.run(SEND).await.exits(7).field("task_id");
+    front.memory().await.gave_up = false;
+    assert_eq!(user.run(&format!("{SEND} --redo")).await.exits(0).field("task_id"), id);
+}
+
+#[tokio::test]
+async fn redo_without_wait_finds_a_result_that_expired_unseen() {
+    let (front, user) = offering(RESULT).await;
+    let id = user.run(SEND).await.exits(0).field("task_id");
+    eventually("the receipt", async || user.run(&format!("status {id}")).await.stdout.find("completed")).await;
+    front.memory().await.served = Some(Err((410, "RESULT_EXPIRED")));
+    assert_ne!(user.run(&format!("{SEND} --redo")).await.exits(0).field("task_id"), id);
+}
+
+#[tokio::test]
+async fn a_saved_result_is_assessed_again_rather_than_reported_expired() {
+    let (front, user) = offering(RESULT).await;
+    front.memory().await.offer = None;
+    let collect = format!("{SEND} --wait --executor {}", front.executor.address());
+    let id = user.run(&collect).await.exits(6).field("task_id");
+    front.memory().await.restart();
+    let again = user.run(&format!("{collect} --redo")).await.exits(6);
+    assert_eq!(again.field("task_id"), id);
+    assert_eq!(again.lines()[0]["result_integrity"]["status"], "VERIFIED");
+}
