@@ -59,7 +59,7 @@ pub enum FundError {
     Node(#[from] ChainError),
     #[error("an account cannot fund itself; use the key of another account")]
     ToItself,
-    #[error("the funding key {0} has no account on this chain; pass the key of an existing account as --key-file")]
+    #[error("the funding key {0} has no account on this chain; pass the key of an existing account as --payer")]
     NoAccount(Address),
     #[error("the node refused the transfer: {0}")]
     Refused(Refusal),
