@@ -1,7 +1,11 @@
 //! Signs each stored result once, and sends its receipt until a block holds it. Only the nonce ever
 //! changes between sends, and it is journalled first.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context as _, anyhow, bail};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
@@ -34,6 +38,8 @@ pub struct Sender {
     context: Arc<Context>,
     /// The tasks whose result this actor has seen whole in the vault.
     checked: BTreeSet<TaskId>,
+    /// The receipts that the node calls anchored, and when to doubt it.
+    set_aside: BTreeMap<TaskId, Instant>,
     resend_at: Instant,
     /// After an error, nothing is sent before the next resend.
     backing_off: bool,
@@ -50,6 +56,7 @@ impl Actor for Receipts {
         Ok(Sender {
             context: self.0.clone(),
             checked: BTreeSet::new(),
+            set_aside: BTreeMap::new(),
             resend_at: Instant::now(),
             backing_off: false,
             _alarm,
@@ -103,6 +110,7 @@ impl Sender {
     }
 
     async fn send_if_due(&mut self) {
+        self.set_aside.retain(|id, until| Instant::now() < *until && self.checked.contains(id));
         let pending = self.pending();
         let resend = Instant::now() >= self.resend_at;
         let sent = pending.iter().filter(|(_, nonce)| nonce.is_some()).count();
@@ -127,8 +135,9 @@ impl Sender {
     }
 
     /// Sends the receipts that get a new nonce, or all of them.
-    async fn send(&self, all: bool) -> anyhow::Result<()> {
-        let Context { journal, chain, chain_view, key, network, .. } = &*self.context;
+    async fn send(&mut self, all: bool) -> anyhow::Result<()> {
+        let context = self.context.clone();
+        let Context { journal, chain, chain_view, key, network, .. } = &*context;
         let executor = key.address();
         let no_account =
             || format!("the executor has no account yet; send any transfer to {executor}, as `account --fund` does");
@@ -162,19 +171,19 @@ impl Sender {
         }
     }
 
-    async fn refused(&self, id: TaskId, refusal: Refusal) -> anyhow::Result<()> {
+    async fn refused(&mut self, id: TaskId, refusal: Refusal) -> anyhow::Result<()> {
         match refusal {
             Refusal::ReceiptPending => Ok(()),
             Refusal::InvalidSignature => bail!("the node refuses our signature; check that --genesis names its chain"),
-            // Unless the blocks explain it, no node will ever take this receipt, and its nonce would hold up all later ones.
-            Refusal::AlreadyAnchored
-            | Refusal::InvalidReceiptSignature
-            | Refusal::InputMismatch
-            | Refusal::ExecutorNotAuthorised => {
-                self.context.chain_view.sync().await.map_err(|error| anyhow!(error))?;
+            // The Watcher will see that block. Until it does, this receipt's nonce must not hold up the others.
+            Refusal::AlreadyAnchored => {
+                self.set_aside.insert(id, Instant::now() + OVERDUE);
+                Ok(())
+            }
+            // No node will ever take it. This follows a change of key.
+            Refusal::InvalidReceiptSignature | Refusal::InputMismatch | Refusal::ExecutorNotAuthorised => {
                 let failure = Code::TaskNotOnChain.because(format!("the node refuses its receipt: {refusal}"));
-                // The journal refuses this for a task that has turned out to be anchored.
-                Ok(self.context.journal.write(vec![Change::Event(id, Event::Parked { failure })]).await.map(drop)?)
+                Ok(self.context.journal.append(id, Event::Parked { failure }).await.map(drop)?)
             }
             _ => bail!("the node refuses a receipt: {refusal}"),
         }
@@ -183,8 +192,13 @@ impl Sender {
     /// The signed receipts that no block holds, oldest first, with their nonces.
     fn pending(&self) -> Vec<(TaskId, Option<u64>)> {
         self.context.journal.unfinished(|tasks| {
-            let mut signed: Vec<_> =
-                self.checked.iter().filter_map(|id| tasks.get(id)).filter(|task| task.signature.is_some()).collect();
+            let mut signed: Vec<_> = self
+                .checked
+                .iter()
+                .filter(|id| !self.set_aside.contains_key(id))
+                .filter_map(|id| tasks.get(id))
+                .filter(|task| task.signature.is_some())
+                .collect();
             signed.sort_by_key(|task| task.state_since_ms);
             signed.into_iter().map(|task| (task.id, task.nonce)).collect()
         })
