@@ -38,7 +38,7 @@ pub struct Sender {
     context: Arc<Context>,
     /// The tasks whose result this actor has seen whole in the vault.
     checked: BTreeSet<TaskId>,
-    /// The receipts that the node calls anchored, and when to doubt it.
+    /// The receipts that the node has no use for, and when to ask it again.
     set_aside: BTreeMap<TaskId, Instant>,
     resend_at: Instant,
     /// After an error, nothing is sent before the next resend.
@@ -175,9 +175,9 @@ impl Sender {
         match refusal {
             Refusal::ReceiptPending => Ok(()),
             Refusal::InvalidSignature => bail!("the node refuses our signature; check that --genesis names its chain"),
-            // The Watcher will see that block. Until it does, this receipt's nonce must not hold up the others.
-            Refusal::AlreadyAnchored => {
-                self.set_aside.insert(id, Instant::now() + OVERDUE);
+            // The Watcher will see that block, or that loss. Until it does, this receipt's nonce must not hold up the others.
+            Refusal::AlreadyAnchored | Refusal::TaskNotRegistered => {
+                self.set_aside.insert(id, Instant::now() + 2 * RESEND_INTERVAL);
                 Ok(())
             }
             // No node will ever take it. This follows a change of key.

@@ -91,6 +91,8 @@ pub struct Watcher(pub Arc<Context>);
 pub struct Reader {
     context: Arc<Context>,
     cursor: Cursor,
+    /// The disk faults that came before the cursor was read.
+    known_faults: u64,
     saved_at: Option<Instant>,
     blocks_per_read: u64,
     _alarm: Background,
@@ -105,7 +107,7 @@ impl Actor for Watcher {
         let context = self.0.clone();
         let cursor = context.journal.meta()?.unwrap_or_default();
         let _alarm = Background::alarm(&myself, context.chain_view.pokes.subscribe(), |wake| wake);
-        Ok(Reader { context, cursor, saved_at: None, blocks_per_read: 8, _alarm })
+        Ok(Reader { context, cursor, known_faults: 0, saved_at: None, blocks_per_read: 8, _alarm })
     }
 
     async fn handle(&self, _: ActorRef<Wake>, wake: Wake, reader: &mut Reader) -> Result<(), ActorProcessingErr> {
@@ -133,6 +135,13 @@ impl Actor for Watcher {
 impl Reader {
     /// Reads some blocks, and says whether that reached the tip.
     async fn step(&mut self) -> anyhow::Result<bool> {
+        // A commit that failed may be on disk all the same, and then its cursor is too.
+        let journal = &self.context.journal;
+        if self.known_faults != journal.fault_count() {
+            let faults = journal.fault_count();
+            ensure!(journal.fault().is_none(), "the journal cannot be written");
+            (self.cursor, self.known_faults) = (journal.meta()?.unwrap_or_default(), faults);
+        }
         if self.cursor.unwinding {
             self.unwind_tasks().await?;
         }

@@ -18,7 +18,7 @@ const FIRST_PROBE: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// After this many failures in a row an engine gets a probe instead of a task.
 const FAILURES_BEFORE_PROBE: usize = 2;
-const MOST_SWITCHES: usize = 5;
+const MOST_SWITCHES: usize = 12;
 /// Past this many, turns and suspicions start over.
 const MOST_REMEMBERED: usize = 4096;
 
@@ -44,8 +44,8 @@ pub struct Retry {
     unproven: BTreeSet<TaskId>,
     /// Tasks that could not even be looked at, and when to try again.
     resting: BTreeMap<TaskId, u64>,
-    /// Since when, and how often, each task has asked for another preset without getting it.
-    switches: BTreeMap<TaskId, (u64, usize)>,
+    /// Since when, and how often, each preset has been asked for without an engine showing up with it.
+    switches: BTreeMap<String, (u64, usize)>,
 }
 
 #[derive(Default)]
@@ -92,20 +92,23 @@ impl Retry {
         if self.turns.len() >= MOST_REMEMBERED {
             self.turns.clear();
         }
-        self.switches.remove(&task.id);
         self.turn += 1;
         self.turns.insert(task.submitter, self.turn);
     }
 
-    /// Whether it is still worth restarting an engine with the preset that this task needs.
-    pub fn may_switch(&mut self, id: TaskId, now_ms: u64) -> bool {
-        let (since_ms, count) = self.switches.entry(id).or_insert((now_ms, 0));
+    /// Whether it is still worth restarting an engine with this preset.
+    pub fn may_switch(&mut self, preset: &str, now_ms: u64) -> bool {
+        let (since_ms, count) = self.switches.entry(preset.to_owned()).or_insert((now_ms, 0));
         *count += 1;
         let may = *count <= MOST_SWITCHES || now_ms < *since_ms + millis(LONGEST_WAIT);
-        if !may || self.switches.len() >= MOST_REMEMBERED {
-            self.switches.clear();
+        if !may {
+            self.switches.remove(preset);
         }
         may
+    }
+
+    pub fn preset_starts(&mut self, preset: &str) {
+        self.switches.remove(preset);
     }
 
     /// Steps over a task for a while, so that it cannot hold up the others.

@@ -31,6 +31,7 @@ impl Queue {
     }
 
     async fn order(&mut self, offer: Offer) -> Option<Order> {
+        self.retry.preset_starts(&offer.engine.preset);
         let (journal, node) = (self.context.journal.clone(), offer.engine.node.clone());
         let task = journal.unfinished(|tasks| match self.retry.next(tasks, &node, offer.task, journal.now_ms()) {
             Step::Run(task) => Some(Some(task.clone())),
@@ -99,7 +100,7 @@ impl Queue {
 
     /// A preset that no longer starts would otherwise hold up the queue for ever.
     async fn switch(&mut self, id: TaskId, preset: String) -> Option<Order> {
-        if self.retry.may_switch(id, self.context.journal.now_ms()) {
+        if self.retry.may_switch(&preset, self.context.journal.now_ms()) {
             return Some(Order::Switch(preset));
         }
         let cause =
