@@ -103,7 +103,7 @@ fn shape(unit: &str) -> Shape {
     let words = unit.split_whitespace().count();
     if !unit.contains(char::is_alphanumeric) {
         Shape::Blank
-    } else if unit.starts_with(BULLETS) || unit.starts_with("* ") {
+    } else if unit.starts_with(BULLETS) || ["* ", "> ", "o "].iter().any(|bullet| unit.starts_with(bullet)) {
         Shape::Bullet
     } else if unit.ends_with(['。', '።'])
         || (unit.ends_with(['.', '!', ';']) && words >= MIN_SENTENCE_WORDS && !ends_in_abbreviation(unit))
@@ -165,9 +165,9 @@ fn divide(text: &str, line: Span, policy: &Policy) -> Vec<(usize, Option<Period>
 
 /// Drops dates that open no entry: those in a description, and lone ones under other headings.
 fn forget_asides(text: &str, units: &mut [Unit], properties: &[Property]) {
+    let is_plain = |unit: &Unit| !unit.is_detail() && unit.period.as_ref().is_some_and(|period| period.end.is_some());
+    let lists_plainly = units.iter().any(|unit| is_plain(unit) && unit.section.is_dated(properties));
     for section in units.chunk_by_mut(|a, b| a.section == b.section) {
-        let is_plain =
-            |unit: &Unit| !unit.is_detail() && unit.period.as_ref().is_some_and(|period| period.end.is_some());
         let has_plain_entries = section.iter().any(is_plain);
         for unit in section {
             let Some(period) = &unit.period else { continue };
@@ -181,6 +181,7 @@ fn forget_asides(text: &str, units: &mut [Unit], properties: &[Property]) {
                 Some(_) => {
                     has_plain_entries && in_passing && (unit.shape == Shape::Bullet || (known && unit.is_detail()))
                 }
+                None if !known && lists_plainly && in_passing && unit.is_detail() => true,
                 None if known && !unit.section.is_dated(properties) => true,
                 None => has_plain_entries && (unit.shape == Shape::Bullet || in_passing || (known && amid_words)),
             };

@@ -121,7 +121,11 @@ impl<'a> Quoter<'a> {
             !self.text[..clause.start].rsplit(['\n', '|']).take(1).any(|lead| lead.contains(char::is_alphanumeric));
         let is_label =
             opens_line && words.len() <= MAX_LABEL_WORDS && self.text[clause.end..].starts_with([':', '：', '፦']);
-        let label = if is_label { LABEL } else { 1.0 };
+        let label = match is_label {
+            true if self.is_form_label(clause) => 0.0,
+            true => LABEL,
+            false => 1.0,
+        };
         let mut quotes = Vec::new();
         for first in 0..words.len() {
             for last in first..words.len().min(first + MAX_QUOTE_WORDS) {
@@ -144,6 +148,13 @@ impl<'a> Quoter<'a> {
             longest.weight = label;
         }
         quotes
+    }
+
+    /// Whether a label opens several lines that have no date, as a form's does and a name rarely.
+    fn is_form_label(&self, label: Span) -> bool {
+        let label = self.text[label].trim();
+        let values = self.text.lines().filter_map(|line| line.trim_start().strip_prefix(label)?.strip_prefix(':'));
+        values.filter(|value| value.contains(char::is_alphabetic) && !value.contains(char::is_numeric)).nth(1).is_some()
     }
 
     fn words(&self, clause: Span) -> Vec<Word> {

@@ -179,6 +179,21 @@ fn quotations_end_at_words_and_keep_names_whole() {
 }
 
 #[test]
+fn a_forms_labels_cannot_be_quoted_and_a_repeated_employer_can() {
+    let form = "Firm: Acme\nRole: Cook\nFirm: Inn\nRole: Baker\n";
+    assert_eq!(quotes(&Quoter::new(form, policy()), form, 40), ["Acme", "Cook", "Inn", "Baker"]);
+    let list = "Acme: Cook, 2019\nAcme: Baker, 2015\n";
+    assert!(quotes(&Quoter::new(list, policy()), list, 40).contains(&"Acme"));
+}
+
+#[test]
+fn a_date_in_passing_opens_no_entry() {
+    let text = "I led the response to an outage in May 2017, and no train was late.\n\n\
+                Experience\nCook, Inn, 2019 - 2021\no Fed the club in 2020\n";
+    assert_eq!(heads(text), ["Cook Inn"]);
+}
+
+#[test]
 fn contact_details_and_the_secret_cannot_be_quoted() {
     let text = "Zoé Marlow | zm@example.org | Tel +44 7700 900141 | example.com/in/zm | MARLOW Consulting | Zoe";
     let mut quoter = Quoter::new(text, policy());
