@@ -36,8 +36,7 @@ pub struct Walker<'a> {
     pub source: Option<(&'a str, Quoter<'a>)>,
     pub scope: Scope,
     pub left_out: bool,
-    /// How deep the open value lies, where objects are spread over lines.
-    depth: Option<usize>,
+
     /// Whether an item is open, which running out of tokens gives up as a whole.
     in_item: bool,
     /// Whether the model has asked for an item and written nothing of it yet.
@@ -49,21 +48,10 @@ type Written = Result<(Value, usize), Stop>;
 
 impl<'a> Walker<'a> {
     pub fn new(pen: Pen<'a>) -> Self {
-        Self {
-            pen,
-            source: None,
-            scope: Scope::default(),
-            left_out: false,
-            depth: None,
-            in_item: false,
-            item_is_new: false,
-        }
+        Self { pen, source: None, scope: Scope::default(), left_out: false, in_item: false, item_is_new: false }
     }
 
-    /// With no examples to follow, a model is shown the indented JSON that it would write by itself.
-    /// On one line, a small one mixes up neighbouring values.
     pub async fn root(&mut self, properties: &[Property]) -> Result<Value, Stop> {
-        self.depth = Some(0);
         Ok(self.object(properties, &[String::new()]).await?.0)
     }
 
@@ -109,13 +97,11 @@ impl<'a> Walker<'a> {
                 None => asked.push(property),
             }
         }
-        let (outer, end) = (self.depth, format!("{}}}", new_line(self.depth)));
-        let (comma, last) = ([",".to_owned()], prefixed(&end, closers));
-        self.depth = outer.map(|depth| depth + 1);
+        let (comma, last) = ([",".to_owned()], prefixed("}", closers));
         let mut closer = 0;
         self.pen.write("{");
         for (index, property) in asked.iter().enumerate() {
-            self.pen.write(&key(&property.name, index, self.depth));
+            self.pen.write(&key(&property.name, index));
             let closers = if index + 1 < asked.len() { &comma[..] } else { &last };
             let value;
             (value, closer) = match self.cued(property) {
@@ -124,8 +110,7 @@ impl<'a> Walker<'a> {
             };
             fields.insert(property.name.clone(), value);
         }
-        self.depth = outer;
-        self.pen.write(&end);
+        self.pen.write("}");
         Ok((fields.into(), closer))
     }
 
@@ -152,14 +137,9 @@ impl<'a> Walker<'a> {
     }
 
     async fn list(&mut self, list: &List, closers: &[String], items: &mut Vec<Value>) -> Result<usize, Stop> {
-        // A list of strings stays on one line.
-        let outer = self.depth;
-        let spread = outer.filter(|_| matches!(*list.item, Node::Object(_)));
-        let (inner, mut end) = (spread.map(|depth| depth + 1), "]".to_owned());
-        let or_more = |end: &str, more: String| prefixed(end, closers).into_iter().chain([more]).collect::<Vec<_>>();
-        let first = or_more(&end, inner.map_or_else(|| opening(&list.item).to_owned(), |_| new_line(inner)));
-        let mut ends = prefixed(&end, closers);
-        self.depth = inner.or(outer);
+        let ends = prefixed("]", closers);
+        let or_more = |more: String| ends.iter().cloned().chain([more]).collect::<Vec<_>>();
+        let (first, next) = (or_more(opening(&list.item).to_owned()), or_more(",".to_owned()));
         self.pen.write("[");
         let mut closer = match (list.max_items > 0 && self.can_fill(&list.item), self.scope.promised) {
             (true, true) => ends.len(),
@@ -170,10 +150,7 @@ impl<'a> Walker<'a> {
             if closer < ends.len() || !self.can_fill(&list.item) {
                 break;
             }
-            self.pen.write(&separator(count - 1, inner));
-            end = format!("{}]", new_line(spread));
-            ends = prefixed(&end, closers);
-            let next = or_more(&end, ",".to_owned());
+            self.pen.write(if count == 1 { "" } else { ", " });
             // Under a policy the model may still ask for more, which shows that something was left out.
             let may_go_on = count < list.max_items || self.source.is_some();
             let item;
@@ -186,8 +163,7 @@ impl<'a> Walker<'a> {
             self.left_out |= self.can_fill(&list.item);
             closer = self.pick(&ends).await?;
         }
-        self.depth = outer;
-        self.pen.write(&end);
+        self.pen.write("]");
         Ok(closer)
     }
 
@@ -272,21 +248,8 @@ impl<'a> Walker<'a> {
 
 /// What comes before the value of an object's property number `index`. The spaces cost a token each, but
 /// without them small models run one value on into the next.
-pub fn key(name: &str, index: usize, depth: Option<usize>) -> String {
-    format!("{}{}: ", separator(index, depth), Value::from(name))
-}
-
-/// What comes before a container's member number `index`.
-fn separator(index: usize, depth: Option<usize>) -> String {
-    match (index, depth) {
-        (0, _) => new_line(depth),
-        (_, None) => ", ".to_owned(),
-        _ => format!(",{}", new_line(depth)),
-    }
-}
-
-fn new_line(depth: Option<usize>) -> String {
-    depth.map_or_else(String::new, |depth| format!("\n{}", "  ".repeat(depth)))
+pub fn key(name: &str, index: usize) -> String {
+    format!("{}{}: ", if index == 0 { "" } else { ", " }, Value::from(name))
 }
 
 fn prefixed(bracket: &str, closers: &[String]) -> Vec<String> {
