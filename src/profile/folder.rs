@@ -5,7 +5,7 @@ use std::{fmt::Display, fs, path::Path};
 
 use serde::Deserialize;
 
-use super::{Profile, mbongo};
+use super::{Profile, catalogue, mbongo};
 use crate::{
     contract::{CONTRACT, Code, Failure, GenerationSpec, JobSpec, Limits, ProfileSpec},
     ids::Sha256,
@@ -34,7 +34,7 @@ struct Manifest {
 pub fn read_folder(dir: &Path) -> Result<Profile, Failure> {
     let read = |name| read_text(&dir.join(name)).map(|text| tidy(&text));
     if dir.join(MANIFEST).exists() {
-        assemble(&read(MANIFEST)?, &read(PROMPT)?, &read(SCHEMA)?)
+        assemble(&read(MANIFEST)?, &read(PROMPT)?, &read(SCHEMA)?).and_then(keep_frozen)
     } else if dir.join(JOB_SPEC).exists() {
         let spec = JobSpec::parse(read(JOB_SPEC)?.as_bytes())?;
         let mut schema = dir.join(SCHEMA);
@@ -73,7 +73,7 @@ pub(super) fn assemble(manifest: &str, prompt: &str, schema: &str) -> Result<Pro
         },
         runtime: mbongo::pinned_runtime(),
     };
-    Profile::new(spec, &manifest.text_key, prompt, schema).and_then(keep_frozen)
+    Profile::new(spec, &manifest.text_key, prompt, schema)
 }
 
 /// A given job spec with the two files that it pins.
@@ -85,14 +85,12 @@ pub(super) fn with_assets(spec: &JobSpec, prompt: &Path, schema: &Path) -> Resul
     Profile::new(spec.clone(), mbongo::TEXT_KEY, &prompt, &read(schema, &spec.profile.output_schema_sha256)?)
 }
 
-/// Refuses anything else that goes by the name of one of Mbongo's profiles.
-fn keep_frozen(profile: Profile) -> Result<Profile, Failure> {
-    match mbongo::find(&profile.name()) {
-        Some(frozen) if frozen.spec() != profile.job.spec => Err(Code::JobSpecDigestMismatch.because(format!(
-            "{} is frozen as {}; a change needs a new name",
-            frozen.name,
-            frozen.spec().digest()
-        ))),
+/// Refuses anything else that goes by the name of a released profile, ours or Mbongo's.
+pub(super) fn keep_frozen(profile: Profile) -> Result<Profile, Failure> {
+    let name = profile.name();
+    match catalogue::names().find(|known| *known == name).map(catalogue::pinned_spec).transpose()? {
+        Some(frozen) if frozen != profile.job.spec => Err(Code::JobSpecDigestMismatch
+            .because(format!("{name} is frozen as {}; a change needs a new name", frozen.digest()))),
         _ => Ok(profile),
     }
 }

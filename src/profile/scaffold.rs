@@ -16,7 +16,7 @@ pub fn scaffold(dir: &Path, id: &str) -> anyhow::Result<Profile> {
     let plain = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     ensure!(plain, "`{id}` cannot name a profile: use ASCII letters, digits, `-`, `_` and `.`");
     let manifest = MANIFEST.replace(TEMPLATE_ID, id);
-    let profile = folder::assemble(&manifest, PROMPT, SCHEMA)?;
+    let profile = folder::assemble(&manifest, PROMPT, SCHEMA).and_then(folder::keep_frozen)?;
     fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     ensure!(fs::read_dir(dir)?.next().is_none(), "{} is not empty", dir.display());
     for (name, text) in [(folder::MANIFEST, &*manifest), (folder::PROMPT, PROMPT), (folder::SCHEMA, SCHEMA)] {
