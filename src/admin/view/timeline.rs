@@ -56,7 +56,9 @@ pub(super) fn of(journal: &Journal, history: &History) -> Result<Vec<Moment>, Er
     let mut host = Moment::of_host(journal, task.seen_at_ms..end_ms, HOST_RECORDS)?.into_iter().peekable();
     let mut timeline = Vec::new();
     for own in Moment::of_task(history) {
-        timeline.extend(std::iter::from_fn(|| host.next_if(|moment| moment.at_ms <= own.at_ms)));
+        // Within one millisecond, an engine starts before an attempt does, and dies after.
+        let is_earlier = |moment: &Moment| (moment.at_ms, moment.event == "engine_exited") <= (own.at_ms, false);
+        timeline.extend(std::iter::from_fn(|| host.next_if(is_earlier)));
         timeline.push(own);
     }
     timeline.extend(host);
