@@ -134,8 +134,10 @@ impl Context {
 
     /// Closes registration. [`Self::drained`] resolves once the queue is empty.
     pub async fn drain(&self) {
-        if !self.health.update(|health| std::mem::replace(&mut health.draining, true)) {
+        if !self.health.read(|health| health.draining) {
+            // Journalled first, since a host with an empty queue stops at once.
             self.health.note(HostEvent::DrainStarted).await;
+            self.health.update(|health| health.draining = true);
         }
     }
 
