@@ -72,6 +72,15 @@ mod tests {
     }
 
     #[test]
+    fn our_released_profiles_never_change() {
+        let digests = [
+            "f23052db7ba206e3d9170a48462ab4e668c59c9fe1677b6feb953a832d45739b",
+            "54a0ba0bbbef93285469282e7036342c60e5f85c6852d862cdbcc9188a9fe8fc",
+        ];
+        assert_eq!(BUILT_IN.each_ref().map(|own| pinned_spec(own.name).unwrap().digest().to_string()), digests);
+    }
+
+    #[test]
     fn the_frozen_specs_have_mbongos_digests() {
         let digests = [
             "be9ae960334c3e917ad600e2b5220440c27dd79c5e586e998e60cbc148affe0e",
