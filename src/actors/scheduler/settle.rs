@@ -24,9 +24,12 @@ impl Queue {
             Report::Ran(Outcome { result: Err(Fault::Task(failure)), usage }) => {
                 self.fail(id, number, failure, Owner::Task, usage)
             }
+            Report::Ran(Outcome { result: Err(fault), .. }) if self.is_stopping() => {
+                self.interrupt(id, number, &fault.to_string())
+            }
             Report::Ran(Outcome { result: Err(fault), usage }) => {
                 self.retry.engine_failed(&node, id, number);
-                self.fail(id, number, fault.into(), self.unless_stopping(Owner::Attempt), usage);
+                self.fail(id, number, fault.into(), Owner::Attempt, usage);
             }
             Report::Void(failure) => self.fail(id, number, failure, Owner::Host, None),
             Report::Lost(cause) => self.interrupt(id, number, &cause),
@@ -103,14 +106,15 @@ impl Queue {
         self.outbox.push((id, Event::AttemptFailed { number, failure, owner, usage }));
     }
 
+    /// A stopping host ends its engines too, so whatever ends an attempt then is the stop's doing.
     fn interrupt(&mut self, id: TaskId, number: AttemptNo, cause: &str) {
-        let owner = self.unless_stopping(Owner::Attempt);
-        let cause = if owner == Owner::Host { "interrupted: the host was asked to stop" } else { cause };
+        let stopped = (Owner::Host, "interrupted: the host was asked to stop");
+        let (owner, cause) = if self.is_stopping() { stopped } else { (Owner::Attempt, cause) };
         self.fail(id, number, Code::InferenceFailed.because(cause), owner, None);
     }
 
-    fn unless_stopping(&self, owner: Owner) -> Owner {
-        if self.context.health.read(|health| health.stopping) { Owner::Host } else { owner }
+    fn is_stopping(&self) -> bool {
+        self.context.health.read(|health| health.stopping)
     }
 
     fn engine_worked(&mut self, node: &Node) {
