@@ -2,6 +2,7 @@
 //! model only for what is open, so it always knows where it stands and what has been spent.
 
 mod fit;
+mod layout;
 mod pen;
 mod read;
 #[cfg(test)]

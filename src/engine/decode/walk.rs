@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Stop,
+    layout::Layout,
     pen::{Choice, Pen},
 };
 use crate::engine::{
@@ -36,7 +37,8 @@ pub struct Walker<'a> {
     pub source: Option<(&'a str, Quoter<'a>)>,
     pub scope: Scope,
     pub left_out: bool,
-
+    /// At the depth of the open value.
+    pub layout: Layout,
     /// Whether an item is open, which running out of tokens gives up as a whole.
     in_item: bool,
     /// Whether the model has asked for an item and written nothing of it yet.
@@ -48,10 +50,13 @@ type Written = Result<(Value, usize), Stop>;
 
 impl<'a> Walker<'a> {
     pub fn new(pen: Pen<'a>) -> Self {
-        Self { pen, source: None, scope: Scope::default(), left_out: false, in_item: false, item_is_new: false }
+        let (scope, layout) = (Scope::default(), Layout::Spaced);
+        Self { pen, source: None, scope, left_out: false, layout, in_item: false, item_is_new: false }
     }
 
+    /// A whole answer, in the layout with which the model starts it.
     pub async fn root(&mut self, properties: &[Property]) -> Result<Value, Stop> {
+        self.layout = Layout::ALL[self.pick(&Layout::ALL.map(|layout| layout.start(&properties[0]))).await?];
         Ok(self.object(properties, &[String::new()]).await?.0)
     }
 
@@ -97,11 +102,13 @@ impl<'a> Walker<'a> {
                 None => asked.push(property),
             }
         }
-        let (comma, last) = ([",".to_owned()], prefixed("}", closers));
+        let (outer, end) = (self.layout, self.layout.close('}'));
+        let (comma, last) = ([",".to_owned()], prefixed(&end, closers));
         let mut closer = 0;
+        self.layout = outer.inner();
         self.pen.write("{");
         for (index, property) in asked.iter().enumerate() {
-            self.pen.write(&key(&property.name, index));
+            self.pen.write(&self.layout.key(property, index));
             let closers = if index + 1 < asked.len() { &comma[..] } else { &last };
             let value;
             (value, closer) = match self.cued(property) {
@@ -110,7 +117,8 @@ impl<'a> Walker<'a> {
             };
             fields.insert(property.name.clone(), value);
         }
-        self.pen.write("}");
+        self.layout = outer;
+        self.pen.write(&end);
         Ok((fields.into(), closer))
     }
 
@@ -137,24 +145,28 @@ impl<'a> Walker<'a> {
     }
 
     async fn list(&mut self, list: &List, closers: &[String], items: &mut Vec<Value>) -> Result<usize, Stop> {
-        let ends = prefixed("]", closers);
-        let or_more = |more: String| ends.iter().cloned().chain([more]).collect::<Vec<_>>();
-        let (first, next) = (or_more(opening(&list.item).to_owned()), or_more(",".to_owned()));
+        let (outer, mut end) = (self.layout, "]".to_owned());
+        let or_more = |ends: &[String], more: String| [ends, &[more]].concat();
+        let mut ends = prefixed(&end, closers);
+        self.layout = outer.inner();
         self.pen.write("[");
         let mut closer = match (list.max_items > 0 && self.can_fill(&list.item), self.scope.promised) {
             (true, true) => ends.len(),
-            (true, false) => self.pick(&first).await?,
+            (true, false) => self.pick(&or_more(&ends, self.layout.first_item(&list.item))).await?,
             (false, _) => self.pick(&ends).await?,
         };
         for count in 1..=list.max_items {
             if closer < ends.len() || !self.can_fill(&list.item) {
                 break;
             }
-            self.pen.write(if count == 1 { "" } else { ", " });
+            self.pen.write(&self.layout.separator(count - 1));
+            end = outer.close(']');
+            ends = prefixed(&end, closers);
             // Under a policy the model may still ask for more, which shows that something was left out.
             let may_go_on = count < list.max_items || self.source.is_some();
+            let next = if may_go_on { or_more(&ends, ",".to_owned()) } else { ends.clone() };
             let item;
-            (item, closer) = self.item(&list.item, if may_go_on { &next } else { &ends }).await?;
+            (item, closer) = self.item(&list.item, &next).await?;
             if self.source.is_none() || !(is_blank(&item, &list.item) || repeats(&item, items)) {
                 items.push(item);
             }
@@ -163,7 +175,8 @@ impl<'a> Walker<'a> {
             self.left_out |= self.can_fill(&list.item);
             closer = self.pick(&ends).await?;
         }
-        self.pen.write("]");
+        self.layout = outer;
+        self.pen.write(&end);
         Ok(closer)
     }
 
@@ -246,22 +259,8 @@ impl<'a> Walker<'a> {
     }
 }
 
-/// What comes before the value of an object's property number `index`. The spaces cost a token each, but
-/// without them small models run one value on into the next.
-pub fn key(name: &str, index: usize) -> String {
-    format!("{}{}: ", if index == 0 { "" } else { ", " }, Value::from(name))
-}
-
 fn prefixed(bracket: &str, closers: &[String]) -> Vec<String> {
     closers.iter().map(|closer| format!("{bracket}{closer}")).collect()
-}
-
-fn opening(node: &Node) -> &'static str {
-    match node {
-        Node::Text(_) | Node::Choice(_) => "\"",
-        Node::List(_) => "[",
-        Node::Object(_) => "{\"",
-    }
 }
 
 /// The least that a node allows.

@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
             self.walker.pen.allowance =
                 self.task.max_tokens - later * self.task.max_tokens / (2 * self.properties.len());
             self.walker.scope = self.section_scope(index, &quoted);
-            self.walker.pen.write(&walk::key(&property.name, asked));
+            self.walker.pen.write(&self.walker.layout.key(property, asked));
             let closer = if later == 0 { "}" } else { "," };
             let value = match self.walker.value(&property.node, &[], &[closer.to_owned()]).await {
                 Ok((value, _)) => value,
