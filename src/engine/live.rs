@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use super::{
     Fault, Progress,
     api::{Api, Candidate, Completion, Request, Sampling, Token},
-    decode::{Composed, Model, Prompt, StringRule},
+    decode::{Model, Prompt, StringRule},
 };
 
 /// Any character of a JSON string, but for an escape that is half of a surrogate pair.
@@ -75,45 +75,19 @@ impl Model for Live<'_> {
         if candidates.is_empty() { Err(Fault::Engine("engine gave no probabilities".into())) } else { Ok(candidates) }
     }
 
-    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, Composed), Fault> {
-        let grammar = grammar(rule);
-        // A stop word saves the step that would only confirm the end. One can also occur inside the string,
-        // after an escaped quote; then the string is written again without them.
-        for stop in [stop_words(rule.closers).as_slice(), &[]] {
-            let request = Request { n_predict: rule.max_tokens, grammar: Some(&grammar), stop, ..Request::default() };
-            let completion = self.complete(prompt, request).await?;
-            let composed = parse(&completion.text, rule);
-            if composed.is_some() || completion.hit_limit {
-                return Ok((completion.tokens, composed));
-            }
-        }
-        Err(Fault::Engine("engine ignored its grammar".into()))
+    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), Fault> {
+        let (grammar, stop) = (grammar(rule), rule.stops);
+        let request = Request { n_predict: rule.max_tokens, grammar: Some(&grammar), stop, ..Request::default() };
+        let completion = self.complete(prompt, request).await?;
+        Ok((completion.tokens, completion.text))
     }
 }
 
-/// Made of the schema's punctuation alone: no input is ever written into a grammar.
+/// Made of the schema's punctuation alone: no input is ever written into a grammar. Anything may follow
+/// the closer, since the token that a model wants may run past it, as `","` does.
 fn grammar(StringRule { lead, max_chars, closers, .. }: &StringRule<'_>) -> String {
     // For these characters, JSON's string literals are GBNF's too.
     let literal = |text: &str| serde_json::Value::from(text).to_string();
     let closers: Vec<_> = closers.iter().map(|closer| literal(&format!("\"{closer}"))).collect();
-    format!("root ::= {} char{{0,{max_chars}}} ({})\n{CHARACTER_RULES}\n", literal(lead), closers.join(" | "))
-}
-
-/// The closing quote, with as much of each closer as tells it from the others.
-fn stop_words(closers: &[String]) -> Vec<String> {
-    let word = |closer: &String| {
-        let is_unique =
-            |length: &usize| closers.iter().filter(|other| other.starts_with(&closer[..*length])).count() == 1;
-        format!("\"{}", &closer[..(1..closer.len()).find(is_unique).unwrap_or(closer.len())])
-    };
-    closers.iter().map(word).collect()
-}
-
-fn parse(text: &str, rule: &StringRule<'_>) -> Composed {
-    let json = format!("\"{}", text.strip_prefix(rule.lead)?);
-    let mut strings = serde_json::Deserializer::from_str(&json).into_iter::<String>();
-    let string = strings.next()?.ok().filter(|string| string.chars().count() <= rule.max_chars)?;
-    let mut closers =
-        (0..rule.closers.len()).filter(|at| rule.closers[*at].starts_with(&json[strings.byte_offset()..]));
-    closers.next().filter(|_| closers.next().is_none()).map(|closer| (string, closer))
+    format!("root ::= {} char{{0,{max_chars}}} ({}) .*\n{CHARACTER_RULES}\n", literal(lead), closers.join(" | "))
 }

@@ -67,7 +67,7 @@ pub struct Request<'a> {
     pub grammar: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub json_schema: Option<&'a RawValue>,
-    pub stop: &'a [String],
+    pub stop: &'a [&'a str],
     pub n_probs: usize,
     pub logit_bias: &'a [(TokenId, f32)],
 }
@@ -97,7 +97,7 @@ struct Streamed<'a> {
 
 #[derive(Default)]
 pub struct Completion {
-    /// Includes the stop word, if one ended it.
+    /// Includes the stop word that ended it, and all of the token that completed that word.
     pub text: String,
     pub tokens: usize,
     pub hit_limit: bool,
@@ -120,6 +120,7 @@ pub struct Timings {
 #[serde(default)]
 struct Event {
     content: String,
+    tokens: Vec<TokenId>,
     stop: bool,
     stop_type: String,
     stopping_word: String,
@@ -220,7 +221,7 @@ impl Api {
         let response_fields = ["stop", "stop_type", "stopping_word", "tokens_predicted", "timings"];
         let streamed = Streamed { request, stream: true, return_progress: true, response_fields };
         let mut events = body(self.0.post("http://engine/completion").json(&streamed)).await?.eventsource();
-        let (mut completion, mut evaluated) = (Completion::default(), 0);
+        let (mut completion, mut evaluated, mut last_token) = (Completion::default(), 0, None);
         while let Some(event) = events.next().await {
             let event: Event = match event {
                 Ok(event) => parse(event.data.as_bytes())?,
@@ -240,13 +241,32 @@ impl Api {
                 (evaluated, completion.tokens) = (processed.max(evaluated), tokens.max(completion.tokens));
                 advanced(completion.tokens);
             }
-            completion.text.extend([event.content, event.stopping_word]);
+            last_token = event.tokens.last().copied().or(last_token);
+            completion.text.push_str(&event.content);
+            if !event.stopping_word.is_empty() {
+                completion.text.push_str(&event.stopping_word);
+                self.finish_token(&mut completion.text, last_token.ok_or_else(malformed)?).await?;
+            }
             completion.candidates.extend(event.completion_probabilities.into_iter().flat_map(|p| p.top_logprobs));
             if event.stop {
                 return Ok(Completion { hit_limit: event.stop_type == "limit", timings: event.timings, ..completion });
             }
         }
         Err(Fault::Engine("engine ended its stream before the answer was complete".into()))
+    }
+
+    /// Adds the part of `token` that follows a stop word, which the engine drops.
+    async fn finish_token(&self, text: &mut String, token: TokenId) -> Result<(), Fault> {
+        #[derive(Deserialize)]
+        struct Reply {
+            content: String,
+        }
+        let Reply { content } = self.post("detokenize", &json!({ "tokens": [token] })).await?;
+        // A token may start inside a character.
+        let piece = content.trim_start_matches(char::REPLACEMENT_CHARACTER);
+        let sent = (0..=piece.len()).rfind(|end| piece.get(..*end).is_some_and(|start| text.ends_with(start)));
+        text.push_str(&piece[sent.unwrap_or_default()..]);
+        Ok(())
     }
 }
 

@@ -4,15 +4,10 @@ use std::convert::Infallible;
 
 use axum::{Json, Router, body::Body, http::StatusCode, routing::post};
 use futures_util::stream;
-use tokio::{net::UnixListener, sync::watch};
+use tokio::net::UnixListener;
 
 use super::*;
-use crate::engine::{
-    Progress,
-    decode::{Model, Prompt, StringRule},
-    live::Live,
-    process::Home,
-};
+use crate::engine::process::Home;
 
 const PRIVATE: &str = "canary";
 const TOKEN: &str = "data: {\"content\":\"canary\",\"tokens_predicted\":1}\n\n";
@@ -81,13 +76,18 @@ async fn a_character_may_be_split_between_chunks() {
 }
 
 #[tokio::test]
-async fn an_engine_that_ignores_its_grammar_is_at_fault() {
-    let (api, _home) = streaming(StatusCode::OK, [TOKEN, END].into_iter());
-    let progress = watch::Sender::new(Progress::default());
-    let rule = StringRule { lead: "", max_chars: 10, closers: &[",".into()], max_tokens: 10 };
-    let live = Live::new(&api, Sampling::default(), &progress, &[1]);
-    let composed = live.compose(Prompt { tokens: &[1], read: 1 }, &rule).await;
-    assert_eq!(composed, Err(Fault::Engine("engine ignored its grammar".into())));
+async fn the_token_that_completes_a_stop_word_is_kept_whole() {
+    for (content, word, piece, whole) in
+        [("Cook.", "\"", ".\"},", "Cook.\"},"), ("", "Brill", "llant", "Brillant"), ("", "Lé", "\u{fffd}on", "Léon")]
+    {
+        let events = [json!({ "content": content, "tokens": [7] }), json!({ "stop": true, "stopping_word": word })];
+        let stream: String = events.iter().map(|event| format!("data: {event}\n\n")).collect();
+        let detokenize = async move |Json(request): Json<Value>| {
+            Json(json!({ "content": if request["tokens"] == json!([7]) { piece } else { "" } }))
+        };
+        let routes = Router::new().route("/completion", post(async |_: String| stream));
+        assert_eq!(complete(serve(routes.route("/detokenize", post(detokenize)))).await.0.unwrap(), whole);
+    }
 }
 
 #[tokio::test]

@@ -1,6 +1,9 @@
 //! Writes an answer by walking its schema. The host feeds the JSON that the schema forces and asks the
 //! model only for what is open, so it always knows where it stands and what has been spent.
 
+mod copy;
+#[cfg(test)]
+mod fake;
 mod fit;
 mod layout;
 mod pen;
@@ -13,7 +16,7 @@ use async_trait::async_trait;
 
 use serde_json::Value;
 
-use self::{pen::Pen, read::Reader, walk::Walker};
+use self::{copy::Endings, pen::Pen, read::Reader, walk::Walker};
 use super::{
     Fault,
     api::{Candidate, Token, TokenId},
@@ -31,11 +34,9 @@ pub trait Model: Sync {
     /// The likeliest next tokens.
     async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, Fault>;
 
-    /// The number of tokens spent and, unless they ran out, a string and the index of its closer.
-    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, Composed), Fault>;
+    /// The number of tokens spent, and their text. If they ran out, its end may be missing.
+    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), Fault>;
 }
-
-pub type Composed = Option<(String, usize)>;
 
 #[derive(Clone, Copy)]
 pub struct Prompt<'a> {
@@ -45,11 +46,12 @@ pub struct Prompt<'a> {
 }
 
 /// The model writes `lead`, which ends with the opening quote if the prompt does not, then the string,
-/// its closing quote and one of `closers`.
+/// its closing quote and one of `closers`. It is stopped after the token that completes one of `stops`.
 pub struct StringRule<'a> {
     pub lead: &'a str,
     pub max_chars: usize,
     pub closers: &'a [String],
+    pub stops: &'a [&'a str],
     pub max_tokens: usize,
 }
 
@@ -92,7 +94,9 @@ pub async fn decode(model: &dyn Model, schema: &Schema, task: &Task<'_>) -> Resu
         answer
     } else {
         pen.read(&[task.text_tokens, task.suffix].concat()).await?;
-        match Walker::new(pen).root(&schema.properties).await {
+        let mut walker = Walker::new(pen);
+        walker.endings = Endings::new(task.text, &model.tokenize(task.text).await?);
+        match walker.root(&schema.properties).await {
             Ok(answer) => answer,
             Err(Stop::Spent) => return Ok(cut_off(task)),
             Err(Stop::Fault(fault)) => return Err(fault),

@@ -1,87 +1,23 @@
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    sync::{LazyLock, Mutex},
-};
+use std::sync::LazyLock;
 
 use proptest::prelude::*;
 
-use super::{pen::Choice, *};
+use super::{
+    fake::{Fake, tokens},
+    pen::Choice,
+    *,
+};
 use crate::{
     contract::OutputSchema,
     engine::testing::{CAREER_SCHEMA, career, seeded},
 };
 
-/// Tokens of several bytes. The others are the 256 single bytes.
-const MERGES: [&str; 10] = ["\"\",", "\"},", "\",", "\"]", "\":", " [\"", " [],", " \"", "er", "20"];
 const FREE_SCHEMA: &str = r#"{"type": "object", "required": ["notes", "mood", "tags", "cut"], "properties": {
     "notes": {"type": "array", "maxItems": 30, "items": {"type": "object", "required": ["text"],
         "properties": {"text": {"type": "string", "maxLength": 21}}}},
     "mood": {"enum": ["calm", "calmer"]},
     "tags": {"type": "array", "maxItems": 2, "items": {"type": "string", "maxLength": 9}},
     "cut": {"enum": ["no", "yes"]}}}"#;
-
-/// A model whose whims follow from its seed. An eager one never ends a list if it can go on.
-#[derive(Default)]
-struct Fake {
-    seed: u64,
-    eager: bool,
-    /// It ranks no more tokens than it is asked for, so that at times none of them is allowed.
-    narrow: bool,
-    prompts: Mutex<Vec<Vec<TokenId>>>,
-}
-
-fn piece(id: TokenId) -> Vec<u8> {
-    u8::try_from(id).map_or_else(|_| MERGES[id as usize - 256].into(), |byte| vec![byte])
-}
-
-fn tokens(text: &str) -> Vec<Token> {
-    let (mut rest, mut tokens) = (text.as_bytes(), Vec::new());
-    while let Some(byte) = rest.first() {
-        let merged = MERGES.iter().position(|merge| rest.starts_with(merge.as_bytes()));
-        let id = merged.map_or(TokenId::from(*byte), |at| 256 + at as TokenId);
-        tokens.push(Token { id, bytes: piece(id) });
-        rest = &rest[piece(id).len()..];
-    }
-    tokens
-}
-
-impl Fake {
-    fn rng(&self, prompt: Prompt<'_>) -> fastrand::Rng {
-        self.prompts.lock().unwrap().push(prompt.tokens.to_vec());
-        let mut hasher = DefaultHasher::new();
-        (self.seed, prompt.tokens).hash(&mut hasher);
-        fastrand::Rng::with_seed(hasher.finish())
-    }
-}
-
-#[async_trait]
-impl Model for Fake {
-    async fn tokenize(&self, text: &str) -> Result<Vec<Token>, Fault> {
-        Ok(tokens(text))
-    }
-
-    async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, Fault> {
-        let mut rng = self.rng(prompt);
-        let mut all: Vec<_> = (0..256 + MERGES.len() as TokenId).collect();
-        rng.shuffle(&mut all);
-        all.sort_by_key(|id| self.eager && piece(*id).contains(&b']'));
-        let spread = 0.01;
-        let logprob =
-            |rank: usize, id| -spread * rank as f32 - if self.eager && piece(id).contains(&b']') { 50.0 } else { 0.0 };
-        let width = if self.narrow { width } else { all.len() };
-        let ranked = all.into_iter().enumerate().take(width);
-        Ok(ranked.map(|(rank, id)| Candidate { id, bytes: piece(id), logprob: Some(logprob(rank, id)) }).collect())
-    }
-
-    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, Composed), Fault> {
-        let mut rng = self.rng(prompt);
-        let words = (0..8).map(|_| ["oak ", "elm ", "aspen ", "\"ash\" ", "松 "][rng.usize(..5)]).collect::<String>();
-        let string: String = words.chars().take(rule.max_chars).collect();
-        let closer = if self.eager { rule.closers.len() - 1 } else { rng.usize(..rule.closers.len()) };
-        let cost = tokens(&string).len() + 1;
-        Ok((cost.min(rule.max_tokens), (cost <= rule.max_tokens).then_some((string, closer))))
-    }
-}
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(work)
@@ -160,6 +96,56 @@ fn a_choice_is_asked_where_the_tokenizer_would_split() {
     assert!(block_on(pen.choose(&["[],", "[\""].map(|text| Choice::even(text.into())))).is_ok());
     // The space belongs to the token that decides, so it is not fed.
     assert_eq!(model.prompts.lock().unwrap()[0], crate::engine::api::ids(&tokens("{\"a\":")));
+}
+
+const JOBS_SCHEMA: &str = r#"{"type": "object", "required": ["city", "jobs", "tags"], "properties": {
+    "city": {"type": "string", "maxLength": 20},
+    "jobs": {"type": "array", "maxItems": 3, "items": {"type": "object", "required": ["year", "note"],
+        "properties": {"year": {"type": "string", "maxLength": 4}, "note": {"type": "string", "maxLength": 99}}}},
+    "tags": {"type": "array", "maxItems": 2, "items": {"type": "string", "maxLength": 9}}}}"#;
+
+/// The model fails the test if it is shown anything but the start of its script. Returns its steps.
+fn steps_to_write(script: &'static str, text: &str) -> usize {
+    let model = Fake { script: Some(script), ..Fake::default() };
+    let decoded = answer(&model, &Schema::parse(JOBS_SCHEMA).unwrap(), text, 300, 300);
+    assert_eq!(valid(JOBS_SCHEMA, &decoded), serde_json::from_str::<Value>(script).unwrap());
+    model.steps.into_inner().unwrap()
+}
+
+#[test]
+fn a_model_keeps_the_layout_that_it_starts_with() {
+    for script in [
+        r#"{"city":"","jobs":[{"year":"1999","note":"a \"b\",\n松"},{"year":"","note":""}],"tags":["x"]}"#,
+        r#"{"city": "Ely", "jobs": [{"year": "99", "note": "Cook."}], "tags": []}"#,
+        "{\n  \"city\":\"Ely\",\n  \"jobs\": [\n    {\n      \"year\":\"1999\",\n      \"note\":\"\"\n    }\n  ],\
+         \n  \"tags\": [\n    \"ninechars\",\n    \"y\"\n  ]\n}",
+    ] {
+        assert!(steps_to_write(script, "text") < tokens(script).len() * 3 / 4, "{script}");
+    }
+}
+
+#[test]
+fn the_end_of_a_word_of_the_input_costs_no_steps() {
+    let script = r#"{"city":"Kinshasa","jobs":[],"tags":[]}"#;
+    assert_eq!(steps_to_write(script, "In Kinshasa") + "hasa".len(), steps_to_write(script, "In Goma"));
+}
+
+#[test]
+fn a_string_that_is_full_needs_no_step_to_end() {
+    let full = r#"{"city":"","jobs":[{"year":"1999","note":""}],"tags":[]}"#;
+    let shorter = r#"{"city":"","jobs":[{"year":"199","note":""}],"tags":[]}"#;
+    assert_eq!(steps_to_write(full, "text"), steps_to_write(shorter, "text"));
+}
+
+#[test]
+fn a_model_that_ignores_its_rule_is_at_fault() {
+    for script in [r#"{"a": "x"]"#, r#"{"a": "\q","#] {
+        let model = Fake { script: Some(script), ..Fake::default() };
+        let mut pen = Pen::new(&model, 100, 50);
+        pen.write("{\"a\": ");
+        let composed = block_on(pen.compose(12, &[",".into()], false, &Endings::default()));
+        assert!(matches!(composed, Err(Stop::Fault(Fault::Engine(cause))) if cause.contains("grammar")), "{script}");
+    }
 }
 
 const CV_LINE: &str = "Experience|Education|Skills:|Languages:|Certificates|\

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Stop,
+    copy::Endings,
     layout::Layout,
     pen::{Choice, Pen},
 };
@@ -36,6 +37,7 @@ pub struct Walker<'a> {
     /// The input, under a policy.
     pub source: Option<(&'a str, Quoter<'a>)>,
     pub scope: Scope,
+    pub endings: Endings,
     pub left_out: bool,
     /// At the depth of the open value.
     pub layout: Layout,
@@ -50,8 +52,8 @@ type Written = Result<(Value, usize), Stop>;
 
 impl<'a> Walker<'a> {
     pub fn new(pen: Pen<'a>) -> Self {
-        let (scope, layout) = (Scope::default(), Layout::Spaced);
-        Self { pen, source: None, scope, left_out: false, layout, in_item: false, item_is_new: false }
+        let (source, scope, endings, left_out, in_item, item_is_new) = Default::default();
+        Self { pen, source, scope, endings, left_out, layout: Layout::Spaced, in_item, item_is_new }
     }
 
     /// A whole answer, in the layout with which the model starts it.
@@ -194,7 +196,7 @@ impl<'a> Walker<'a> {
     }
 
     async fn text(&mut self, text: &Text, closers: &[String], expected: bool) -> Written {
-        let (mut string, closer) = self.pen.compose(text.max_chars, closers, expected).await?;
+        let (mut string, closer) = self.pen.compose(text.max_chars, closers, expected, &self.endings).await?;
         self.pen.write(&Value::from(string.as_str()).to_string());
         if self.source.is_some() && string.chars().count() == text.max_chars && string.ends_with(char::is_alphanumeric)
         {

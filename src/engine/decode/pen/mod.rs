@@ -1,7 +1,9 @@
 //! Writes into the model's context. Text that is certain is fed as prompt, in batches; the model is
 //! asked only where there is a choice, and always at a boundary where its tokenizer would put one.
 
-use super::{Model, Prompt, Stop, StringRule};
+mod compose;
+
+use super::{Model, Prompt, Stop};
 use crate::engine::{
     Fault,
     api::{Candidate, Token, TokenId, ids},
@@ -48,16 +50,15 @@ impl<'a> Pen<'a> {
 
     /// Adds tokens that are no part of the answer.
     pub async fn read(&mut self, tokens: &[TokenId]) -> Result<(), Fault> {
-        if !self.open.is_empty() {
-            self.sealed.extend(ids(&self.model.tokenize(&std::mem::take(&mut self.open)).await?));
-        }
+        let open = std::mem::take(&mut self.open);
+        self.sealed.extend(self.tokenize(&open).await?);
         self.sealed.extend(tokens);
         self.read += tokens.len();
         Ok(())
     }
 
     pub async fn read_text(&mut self, text: &str) -> Result<(), Fault> {
-        self.read(&ids(&self.model.tokenize(text).await?)).await
+        self.read(&self.tokenize(text).await?).await
     }
 
     pub fn write(&mut self, text: &str) {
@@ -130,26 +131,6 @@ impl<'a> Pen<'a> {
         Ok(None)
     }
 
-    /// Lets the model word a string. Returns it, unwritten, with the index of the closer that followed.
-    /// An empty string is often one token, which the model can only pick if the opening quote is left to it.
-    /// That costs a step, and is spared where something is `expected`.
-    pub async fn compose(
-        &mut self,
-        max_chars: usize,
-        closers: &[String],
-        expected: bool,
-    ) -> Result<(String, usize), Stop> {
-        let least = if expected { "\"Z".to_owned() } else { format!("\"\"{}", closers[0]) };
-        let (path, spelled) = self.shared(&least, "\"A").await?;
-        let opening = format!("{}\"", self.open);
-        let lead = opening.get(spelled.len()..).ok_or_else(inexact)?;
-        let tokens = [self.sealed.as_slice(), &path].concat();
-        let rule = StringRule { lead, max_chars, closers, max_tokens: self.room(&tokens)? };
-        let (sampled, string) = self.model.compose(self.prompt(&tokens), &rule).await?;
-        self.sampled += sampled;
-        string.ok_or(Stop::Spent)
-    }
-
     /// The tokens with which the open text starts whether `a` or `b` follows it, and their text.
     /// Those before the open text's last word are sealed instead.
     async fn shared(&mut self, a: &str, b: &str) -> Result<(Vec<TokenId>, Vec<u8>), Fault> {
@@ -169,6 +150,10 @@ impl<'a> Pen<'a> {
         self.sealed.extend(tokens.drain(..seal.0).map(|token| token.id));
         self.open.drain(..seal.1);
         Ok((ids(&tokens), spell(&tokens)))
+    }
+
+    async fn tokenize(&self, text: &str) -> Result<Vec<TokenId>, Fault> {
+        Ok(if text.is_empty() { Vec::new() } else { ids(&self.model.tokenize(text).await?) })
     }
 
     /// How many more tokens the model may pick after `tokens`.
