@@ -6,10 +6,7 @@ use anyhow::Context;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::{
-    Common, output,
-    run::{Line, LocalFlags},
-};
+use super::{Common, engine_flags::LocalFlags, output, run::Line};
 use crate::{
     client::document,
     engine::{

@@ -1,8 +1,12 @@
-//! The flags that choose profiles, a model and a runtime.
+//! The flags that choose profiles, a model and a runtime, and how the engine runs them.
 
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
-use crate::provision::{Choice, Provisioner, Runtime, Setup};
+use crate::{
+    client::PREFERRED_PROFILE,
+    engine::{Llama, Options, Preset},
+    provision::{Choice, PINNED_MODEL, Provisioner, Runtime, Setup},
+};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct EngineFlags {
@@ -42,6 +46,30 @@ impl EngineFlags {
             tracing::info!("Job spec: {} is {} on this model and runtime", profile.name(), profile.job.digest);
         }
         Ok(setup)
+    }
+}
+
+/// The flags of the commands that run an engine.
+#[derive(clap::Args)]
+pub struct LocalFlags {
+    #[command(flatten)]
+    pub setup: EngineFlags,
+    /// Threads for each engine [default: the physical cores, divided among the engines]
+    #[arg(long, env = "MBONGO_WORKER_THREADS", value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Engine settings, in place of those that `tune` chose
+    #[arg(long, value_name = "NAME")]
+    pub preset: Option<Preset>,
+}
+
+impl LocalFlags {
+    pub async fn resolve(&self) -> anyhow::Result<Llama> {
+        Ok(self.engine(self.setup.resolve(PINNED_MODEL, &[PREFERRED_PROFILE]).await?, 1))
+    }
+
+    /// An engine of which so many run `side_by_side`.
+    pub fn engine(&self, setup: Setup, side_by_side: usize) -> Llama {
+        Llama::new(setup, Options { threads: self.threads, side_by_side, preset: self.preset, cache: None })
     }
 }
 

@@ -1,7 +1,6 @@
 //! `run`: answers files through the host's own engine path, with no chain.
 
 use std::{
-    num::NonZeroUsize,
     path::{Path, PathBuf},
     process::ExitCode,
     time::{Duration, Instant},
@@ -11,14 +10,13 @@ use anyhow::ensure;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Common, engine_flags::EngineFlags, output};
+use super::{Common, engine_flags::LocalFlags, output};
 use crate::{
     client::document,
     contract::{Code, Failure},
-    engine::{Fault, Llama, Options, Outcome, Preset, Runner},
+    engine::{Fault, Outcome, Runner},
     ids::Commitment,
     profile::Profile,
-    provision::PINNED_MODEL,
 };
 
 #[derive(clap::Args)]
@@ -28,26 +26,6 @@ pub struct Args {
     files: Vec<PathBuf>,
     #[command(flatten)]
     engine: LocalFlags,
-}
-
-/// The flags of the commands that drive an engine by themselves.
-#[derive(clap::Args)]
-pub(super) struct LocalFlags {
-    #[command(flatten)]
-    engine: EngineFlags,
-    /// Threads for each engine [default: every physical core]
-    #[arg(long, env = "MBONGO_WORKER_THREADS", value_name = "N")]
-    threads: Option<NonZeroUsize>,
-    /// Engine settings, in place of those that `tune` chose
-    #[arg(long, value_name = "NAME")]
-    pub preset: Option<Preset>,
-}
-
-impl LocalFlags {
-    pub async fn resolve(&self) -> anyhow::Result<Llama> {
-        let setup = self.engine.resolve(PINNED_MODEL, &["cv-career:v2"]).await?;
-        Ok(Llama::new(setup, Options { threads: self.threads, preset: self.preset, ..Options::default() }))
-    }
 }
 
 /// What became of one file.
@@ -102,7 +80,7 @@ impl Line {
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
-    ensure!(args.engine.engine.profiles.len() <= 1, "`run` takes one profile; choose it with --profile");
+    ensure!(args.engine.setup.profiles.len() <= 1, "`run` takes one profile; choose it with --profile");
     // A mistyped name should not wait for a model to download.
     if let Some(missing) = args.files.iter().find(|file| !file.exists() && file.as_os_str() != "-") {
         anyhow::bail!("there is no file {}", missing.display());

@@ -1,16 +1,16 @@
 //! What `serve` and `node` share: their engines' flags, their fleet's flags, and systemd.
 
-use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, ensure};
 use sd_notify::NotifyState;
 
-use super::engine_flags::EngineFlags;
+use super::engine_flags::LocalFlags;
 use crate::{
     actors::{Board, EngineSettings},
     client::PREFERRED_PROFILE,
     data_dir::DataDir,
-    engine::{Llama, Options, Preset, STALL_TIMEOUT},
+    engine::{Llama, STALL_TIMEOUT},
     files,
     fleet::{Link, LinkOptions},
     profile::mbongo,
@@ -21,16 +21,10 @@ use crate::{
 #[command(next_help_heading = "Engine")]
 pub struct WorkerFlags {
     #[command(flatten)]
-    pub engine: EngineFlags,
+    pub local: LocalFlags,
     /// How many engines run side by side; a fleet's coordinator may have 0
     #[arg(long, env = "MBONGO_WORKER_ENGINES", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(..=64))]
     pub engines: u8,
-    /// Threads for each engine [default: the physical cores, divided among the engines]
-    #[arg(long, env = "MBONGO_WORKER_THREADS", value_name = "N")]
-    threads: Option<NonZeroUsize>,
-    /// Engine settings, in place of those that `tune` chose
-    #[arg(long, value_name = "NAME")]
-    preset: Option<Preset>,
     /// How long an engine may go without a new token; prefill gets five times that
     #[arg(long, env = "MBONGO_WORKER_STALL_TIMEOUT", value_name = "DURATION", default_value = spelled(STALL_TIMEOUT), value_parser = positive_duration)]
     stall_timeout: Duration,
@@ -56,25 +50,19 @@ pub fn spelled(duration: Duration) -> String {
 impl WorkerFlags {
     /// The profile that is served beside the default one whenever its pins verify.
     pub fn optional_profile(&self) -> Option<&'static str> {
-        self.engine.profiles.is_empty().then_some(mbongo::CURRENT)
+        self.local.setup.profiles.is_empty().then_some(mbongo::CURRENT)
     }
 
     /// Fetches what is lacking. Nothing is evaluated yet.
     pub async fn resolve(&self, default_model: &str) -> anyhow::Result<Llama> {
-        let mut setup = self.engine.resolve(default_model, &[PREFERRED_PROFILE]).await?;
+        let mut setup = self.local.setup.resolve(default_model, &[PREFERRED_PROFILE]).await?;
         if let Some(name) = self.optional_profile() {
-            match self.engine.provisioner()?.frozen(name, &setup).await {
+            match self.local.setup.provisioner()?.frozen(name, &setup).await {
                 Ok(profile) => setup.profiles.push(profile),
                 Err(reason) => tracing::warn!("{name}, which Mbongo's own client sends, is not served: {reason:#}"),
             }
         }
-        let share = || {
-            NonZeroUsize::new(
-                Llama::new(setup.clone(), Options::default()).threads() / usize::from(self.engines.max(1)),
-            )
-        };
-        let threads = self.threads.or_else(share).unwrap_or(NonZeroUsize::MIN);
-        Ok(Llama::new(setup, Options { threads: Some(threads), preset: self.preset, ..Options::default() }))
+        Ok(self.local.engine(setup, self.engines.into()))
     }
 
     pub fn settings(&self) -> EngineSettings {

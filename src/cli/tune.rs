@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 
-use super::{Common, output, run::LocalFlags};
+use super::{Common, engine_flags::LocalFlags, output};
 use crate::engine::tune::{self, Depth, Trial};
 
 #[derive(clap::Args)]

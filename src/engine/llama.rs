@@ -45,8 +45,10 @@ const VARIABLES: [(&str, &str); 3] =
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// For each process. The default is every physical core that this process may use.
+    /// For each process. The default is its share of the physical cores that the host may use.
     pub threads: Option<NonZeroUsize>,
+    /// How many processes share the cores, if more than one.
+    pub side_by_side: usize,
     /// In place of the one that `tune` chose.
     pub preset: Option<Preset>,
     /// Where tunings and saved prompts go. The default is the user's cache folder.
@@ -78,7 +80,7 @@ impl Llama {
         let usable = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let cores = sysinfo::System::physical_core_count().map_or(usable, |cores| cores.clamp(1, usable));
         let preset = options.preset.map_or_else(OnceLock::new, OnceLock::from);
-        let threads = options.threads.map_or(cores, NonZeroUsize::get);
+        let threads = options.threads.map_or((cores / options.side_by_side.max(1)).max(1), NonZeroUsize::get);
         let cache = options.cache.or_else(|| Some(Provisioner::for_user(None).ok()?.cache));
         Self(Arc::new(Shared { setup, threads, cache, preset, schemas: Mutex::default() }))
     }

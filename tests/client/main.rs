@@ -11,9 +11,9 @@ mod mbongo_front;
 mod one_task;
 mod profiles;
 mod resuming;
+#[path = "../support/upstream.rs"]
+mod upstream;
 mod user;
 mod vector;
 
-fn upstream(path: &str) -> std::path::PathBuf {
-    std::path::Path::new(&std::env::var_os("MBONGO_UPSTREAM").unwrap_or("../shared/upstream".into())).join(path)
-}
+use upstream::upstream;

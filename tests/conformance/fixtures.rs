@@ -1,6 +1,6 @@
 //! Reading the vector files, and building our types from their descriptions.
 
-use std::{env, fs, path::PathBuf};
+use std::fs;
 
 use mbongo_worker::{
     chain::{ComputeTask, Genesis, Key, Network, Receipt, Signature},
@@ -10,8 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub fn read(path: &str) -> String {
-    let default = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../shared/upstream");
-    let path = env::var_os("MBONGO_UPSTREAM").map_or_else(default, PathBuf::from).join(path);
+    let path = crate::upstream::upstream(path);
     fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 

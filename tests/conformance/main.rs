@@ -5,3 +5,5 @@ mod blocks;
 mod fixtures;
 mod inference;
 mod transactions;
+#[path = "../support/upstream.rs"]
+mod upstream;

@@ -22,7 +22,7 @@ async fn engine(cache: Option<&Path>) -> Llama {
     let choice = Choice { profiles, model: "smollm2-135m".into(), runtime: None };
     let setup = Provisioner::for_user(None).unwrap().setup(&choice).await.unwrap();
     // One thread each, since tests run side by side.
-    Llama::new(setup, Options { threads: NonZeroUsize::new(1), cache: cache.map(Into::into), preset: None })
+    Llama::new(setup, Options { threads: NonZeroUsize::new(1), cache: cache.map(Into::into), ..Options::default() })
 }
 
 fn runner(engine: &Llama) -> Runner {

@@ -1,5 +1,8 @@
 //! `profile new`, `check` and `eval` as a user runs them, on a real engine with the smallest model.
 
+#[path = "../support/upstream.rs"]
+mod upstream;
+
 use std::{fs, path::Path, process::Command};
 
 use mbongo_worker::eval::{Case, score};
@@ -67,8 +70,8 @@ fn each_unsound_schema_fails_with_its_reason() {
 #[test]
 #[ignore = "needs Mbongo's profiles, at $MBONGO_UPSTREAM or ../shared/upstream"]
 fn mbongos_first_profile_fails_on_its_budget() {
-    let upstream = std::env::var("MBONGO_UPSTREAM").unwrap_or_else(|_| "../shared/upstream".into());
-    let (passed, lines) = profile(&["check", "--profile", &format!("{upstream}/profiles/kaayu-cv-extract-v1")]);
+    let folder = upstream::upstream("profiles/kaayu-cv-extract-v1");
+    let (passed, lines) = profile(&["check", "--profile", folder.to_str().unwrap()]);
     assert!(!passed && lines[0]["report"]["problems"].to_string().contains("room for 400"), "{lines:?}");
 }
 

@@ -6,3 +6,5 @@ mod models;
 mod profiles;
 mod runtimes;
 mod server;
+#[path = "../support/upstream.rs"]
+mod upstream;

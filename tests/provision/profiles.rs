@@ -1,7 +1,4 @@
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
 use mbongo_worker::{
     contract::Code,
@@ -11,6 +8,7 @@ use mbongo_worker::{
 use crate::{
     fixture::{World, choice},
     server::Reply,
+    upstream::upstream,
 };
 
 fn write_in_mbongos_layout(dir: &Path, profile: &Profile) {
@@ -84,9 +82,8 @@ async fn another_model_derives_a_spec_and_rules_out_the_frozen_one() {
 #[tokio::test]
 #[ignore = "reads Mbongo's profiles at $MBONGO_UPSTREAM"]
 async fn imported_profiles_are_served_under_their_frozen_digests() {
-    let upstream = PathBuf::from(env::var_os("MBONGO_UPSTREAM").unwrap_or("../shared/upstream".into()));
     let world = World::new(&[Reply::Honest]).await;
-    assert_eq!(world.provisioner.import(&upstream.join("profiles")).await.unwrap().len(), 3);
+    assert_eq!(world.provisioner.import(&upstream("profiles")).await.unwrap().len(), 3);
     let mut setup = world.provisioner.setup(&choice(mbongo::CURRENT)).await.unwrap();
     setup.model.spec = profile::pinned_model();
     for frozen in &mbongo::FROZEN {

@@ -30,7 +30,7 @@ pub async fn examine(flags: &serve::Args, data_dir: &Path, report: &mut Report) 
     let executor = keys(&data_dir, report);
     machine::disk(data_dir.path(), report);
     let job_specs =
-        job_specs(&flags.worker.engine, if flags.dev { serve::DEV_MODEL } else { PINNED_MODEL }, report).await;
+        job_specs(&flags.worker.local.setup, if flags.dev { serve::DEV_MODEL } else { PINNED_MODEL }, report).await;
     let network = match flags.dev {
         true => node::network(&flags.chain, report),
         false => node::examine(&flags.chain, executor, report).await,

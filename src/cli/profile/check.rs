@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use crate::{
-    cli::{Common, output, run::LocalFlags},
+    cli::{Common, engine_flags::LocalFlags, output},
     engine::Runner,
     eval::check::{Report, SCRIPTS, Tokens, check},
     profile::Profile,

@@ -14,10 +14,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
 use crate::{
-    cli::{
-        Common, output,
-        run::{Line, LocalFlags},
-    },
+    cli::{Common, engine_flags::LocalFlags, output, run::Line},
     engine::Runner,
     eval::{Answer, Case, Score, Totals, score},
 };
