@@ -35,7 +35,7 @@ const PROPS_TIMEOUT: Duration = Duration::from_secs(30);
 /// Everything that we depend on is stated, since the engine also reads a system-wide config file.
 /// One slot and no cache in RAM keep clients apart. Prefill reports progress once a batch.
 const FLAGS: &str = "--parallel 1 --cache-ram 0 --ctx-checkpoints 0 --no-context-shift --fit off --n-gpu-layers 0 \
-    --batch-size 128 --ubatch-size 128 --cache-type-v f16 --no-webui --no-slots --offline --no-warmup --jinja \
+    --batch-size 128 --ubatch-size 128 --no-webui --no-slots --offline --no-warmup --jinja \
     --threads-http 2 --log-verbosity 1";
 
 /// Weights that are repacked for the CPU would be resident twice if the file were mapped, too. Builds name

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Preset {
-    /// Plain attention over 8-bit keys: the least memory
+    /// Plain attention over 8-bit keys and bfloat16 values: the least memory
     #[default]
     Lean,
     /// As lean, generating on half of the threads, for CPUs whose memory cannot feed them all
@@ -40,13 +40,14 @@ impl Preset {
     }
 
     pub fn flags(self, threads: usize) -> String {
-        let (attention, keys) = match self {
-            Self::Lean | Self::LeanHalf => ("off", "q8_0"),
-            Self::Exact => ("off", "f16"),
-            Self::Flash => ("on", "f16"),
-            Self::Plain => ("auto", "f16"),
+        let (attention, keys, values) = match self {
+            Self::Lean | Self::LeanHalf => ("off", "q8_0", "bf16"),
+            Self::Exact => ("off", "f16", "f16"),
+            Self::Flash => ("on", "f16", "f16"),
+            Self::Plain => ("auto", "f16", "f16"),
         };
         let generating = if self == Self::LeanHalf { threads.div_ceil(2) } else { threads };
-        format!("--flash-attn {attention} --cache-type-k {keys} --threads {generating} --threads-batch {threads}")
+        let cache = format!("--flash-attn {attention} --cache-type-k {keys} --cache-type-v {values}");
+        format!("{cache} --threads {generating} --threads-batch {threads}")
     }
 }
