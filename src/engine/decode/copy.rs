@@ -1,5 +1,6 @@
-//! The ends of the input's long words, which are fed in one batch once the model has begun such a word.
-//! A name that takes five tokens then costs two steps, and cannot be misspelt.
+//! The ends of the input's long words, which are fed in one batch once the model is plainly copying one:
+//! it has written the word before it, and a start that no other word of the input has. With less to go on,
+//! it may mean a related word, such as "Cameroun" where the input has "Camerounaise".
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,13 +9,10 @@ use std::{
 
 use regex::Regex;
 
-use crate::engine::api::Token;
+use crate::engine::{api::Token, schema::fold};
 
-/// A field of at most so many characters holds a name rather than a sentence, whose words the model inflects.
-const MAX_NAME_CHARS: usize = 64;
-/// How much of a word must have been written: in a name, and after the word that it follows in the input.
-const ALONE: Least = Least { tokens: 2, chars: 4 };
-const AFTER_NEIGHBOUR: Least = Least { tokens: 1, chars: 3 };
+const MIN_START_CHARS: usize = 3;
+const JOINTS: [&str; 4] = [" ", "-", "'", "’"];
 
 /// In a script without spaces, a run of letters is more than a word.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,19 +20,9 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"[\p{{L}}\p{{M}}--[{unspaced}]]+")).expect("a valid pattern")
 });
 
-struct Least {
-    tokens: usize,
-    chars: usize,
-}
-
-struct Ending {
-    text: String,
-    in_names_only: bool,
-}
-
 /// Each ending, by the text that leads up to it.
 #[derive(Default)]
-pub struct Endings(BTreeMap<String, Ending>);
+pub struct Endings(BTreeMap<String, String>);
 
 impl Endings {
     /// `tokens` spell `text`.
@@ -44,45 +32,34 @@ impl Endings {
             Some(*end)
         });
         let cuts: BTreeSet<_> = token_ends.filter(|end| text.is_char_boundary(*end)).collect();
-        let words: BTreeSet<_> = WORD.find_iter(text).map(|word| word.as_str()).collect();
-        let begins_one_word = |start: &str| words.range(start..).nth(1).is_none_or(|next| !next.starts_with(start));
-        let (mut endings, mut previous) = (BTreeMap::new(), None::<regex::Match<'_>>);
-        for word in WORD.find_iter(text) {
-            let neighbour = previous.replace(word).filter(|before| is_joint(&text[before.end()..word.start()]));
-            let leads = [(Some(word), ALONE), (neighbour, AFTER_NEIGHBOUR)];
-            for (lead, least) in leads.into_iter().filter_map(|(lead, least)| Some((lead?, least))) {
-                let is_telling = |start: &str| start.chars().count() >= least.chars && begins_one_word(start);
-                let mut inside = cuts.range(word.start() + 1..word.end()).skip(least.tokens - 1);
-                if let Some(&cut) = inside.find(|cut| is_telling(&text[word.start()..**cut])) {
-                    let ending = Ending { text: text[cut..word.end()].to_owned(), in_names_only: lead == word };
-                    endings.insert(text[lead.start()..cut].to_owned(), ending);
-                }
-            }
-        }
-        Self(endings)
+        let words: Vec<_> = WORD.find_iter(text).collect();
+        let folded: BTreeSet<_> = words.iter().map(|word| fold(word.as_str())).collect();
+        let is_telling = |start: String| {
+            let alike = folded.range(start.clone()..).take_while(|word| word.starts_with(&start));
+            start.chars().count() >= MIN_START_CHARS && alike.take(2).count() == 1
+        };
+        let neighbours =
+            words.array_windows().filter(|[before, word]| JOINTS.contains(&&text[before.end()..word.start()]));
+        let endings = neighbours.filter_map(|[before, word]| {
+            let cut = *cuts.range(word.range()).find(|cut| is_telling(fold(&text[word.start()..**cut])))?;
+            Some((text[before.start()..cut].to_owned(), text[cut..word.end()].to_owned()))
+        });
+        Self(endings.collect())
     }
 
-    /// The texts at which to pause a string of at most `max_chars` characters.
-    pub fn beginnings(&self, max_chars: usize) -> impl Iterator<Item = &str> {
-        self.usable(max_chars).map(|(beginning, _)| beginning.as_str())
+    /// The texts at which to pause the model.
+    pub fn beginnings(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
     /// The rest of the word with which `string` ends, if it is known and fits.
     pub fn after(&self, string: &str, max_chars: usize) -> Option<&str> {
-        let rest = self.usable(max_chars).find_map(|(beginning, ending)| {
+        let rest = self.0.iter().find_map(|(beginning, ending)| {
             let (before, further) = string.rsplit_once(beginning.as_str())?;
-            ending.text.strip_prefix(further).filter(|_| !before.ends_with(char::is_alphanumeric))
+            ending.strip_prefix(further).filter(|_| !before.ends_with(char::is_alphanumeric))
         });
         rest.filter(|rest| string.chars().chain(rest.chars()).count() <= max_chars)
     }
-
-    fn usable(&self, max_chars: usize) -> impl Iterator<Item = (&String, &Ending)> {
-        self.0.iter().filter(move |(_, ending)| !ending.in_names_only || max_chars <= MAX_NAME_CHARS)
-    }
-}
-
-fn is_joint(between: &str) -> bool {
-    [" ", "-", "'", "’", ", "].contains(&between)
 }
 
 #[cfg(test)]
@@ -96,24 +73,23 @@ mod tests {
     }
 
     #[test]
-    fn a_name_is_finished_once_its_start_is_unmistakable() {
-        let endings = endings("At| L|ark|sp|ur|,| Mar|lo|we| and| Mar|lo|tte");
-        assert_eq!(endings.after("Lark", 40), Some("spur"));
-        assert_eq!(endings.after("The Larks", 40), Some("pur"));
-        for (string, max_chars) in [("L", 40), ("Marlo", 40), ("Larke", 40), ("MeadowLark", 40), ("Lark", 7)] {
-            assert_eq!(endings.after(string, max_chars), None, "{string}");
+    fn a_word_is_finished_after_its_neighbour_and_an_unmistakable_start() {
+        let endings = endings("Rue| L|ark|sp|ur|,| Port| Mar|lo|we| and| Mar|lo|tte");
+        assert_eq!(endings.after("Rue Lark", 40), Some("spur"));
+        assert_eq!(endings.after("In Rue Larks", 40), Some("pur"));
+        for string in ["Rue L", "Lark", "Port Marlo", "Rue Larke", "LaRue Lark"] {
+            assert_eq!(endings.after(string, 40), None, "{string}");
         }
+        assert_eq!(endings.after("Rue Lark", 11), None);
     }
 
     #[test]
-    fn in_a_sentence_a_word_is_finished_only_after_its_neighbour() {
-        let endings = endings("Chef| dé|vel|opp|eur");
-        assert_eq!(endings.after("Il a dével", 160), None);
-        assert_eq!(endings.after("Chef dével", 160), Some("oppeur"));
+    fn a_related_word_in_capitals_makes_a_start_ambiguous() {
+        assert_eq!(endings("COMPTABLE|\n|Service| Com|pt|abilité").after("Service Compt", 40), None);
     }
 
     #[test]
     fn numbers_and_unspaced_scripts_are_left_to_the_model() {
-        assert_eq!(endings("2|0|1|9|4|5| 青|禾|电|子|商|务|担|任").beginnings(40).count(), 0);
+        assert_eq!(endings("In| |2|0|1|9|4|5| at| 青|禾|电|子|商|务|担|任").beginnings().count(), 0);
     }
 }

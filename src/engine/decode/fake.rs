@@ -8,7 +8,7 @@ use std::{
 use super::*;
 
 /// Tokens of several bytes. The others are the 256 single bytes.
-const MERGES: [&str; 11] = ["\",\"", "\"\",", "\"},", "\",", "\"]", "\":", " [\"", " [],", " \"", "er", "20"];
+const MERGES: [&str; 12] = ["\"\\", "\",\"", "\"\",", "\"},", "\",", "\"]", "\":", " [\"", " [],", " \"", "er", "20"];
 
 /// Its whims follow from its seed. An eager one never ends a list if it can go on.
 #[derive(Default)]

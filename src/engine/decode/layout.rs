@@ -51,9 +51,10 @@ impl Layout {
         format!("{{{}{}", self.inner().key(first, 0), opening(&first.node))
     }
 
-    /// What follows `[` if the list has an item.
-    pub fn first_item(self, item: &Node) -> String {
-        if let Self::Indented(_) = self { self.new_line() } else { opening(item).to_owned() }
+    /// The ways in which a model may go on after `[` to say that the list has an item.
+    pub fn first_item(self, item: &Node) -> Vec<String> {
+        let line_break = matches!(self, Self::Indented(_)).then_some("\n");
+        line_break.into_iter().chain([opening(item)]).map(str::to_owned).collect()
     }
 
     fn new_line(self) -> String {

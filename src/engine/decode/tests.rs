@@ -119,6 +119,7 @@ fn a_model_keeps_the_layout_that_it_starts_with() {
         r#"{"city": "Ely", "jobs": [{"year": "99", "note": "Cook."}], "tags": []}"#,
         "{\n  \"city\":\"Ely\",\n  \"jobs\": [\n    {\n      \"year\":\"1999\",\n      \"note\":\"\"\n    }\n  ],\
          \n  \"tags\": [\n    \"ninechars\",\n    \"y\"\n  ]\n}",
+        r#"{"city":"\nEly","jobs":[{"year":"","note":"\"\\"}],"tags":[]}"#,
     ] {
         assert!(steps_to_write(script, "text") < tokens(script).len() * 3 / 4, "{script}");
     }
@@ -126,8 +127,8 @@ fn a_model_keeps_the_layout_that_it_starts_with() {
 
 #[test]
 fn the_end_of_a_word_of_the_input_costs_no_steps() {
-    let script = r#"{"city":"Kinshasa","jobs":[],"tags":[]}"#;
-    assert_eq!(steps_to_write(script, "In Kinshasa") + "hasa".len(), steps_to_write(script, "In Goma"));
+    let script = r#"{"city":"Port Kinshasa","jobs":[],"tags":[]}"#;
+    assert_eq!(steps_to_write(script, "Port Kinshasa") + "shasa".len(), steps_to_write(script, "Port Goma"));
 }
 
 #[test]

@@ -105,9 +105,9 @@ impl<'a> Walker<'a> {
             }
         }
         let (outer, end) = (self.layout, self.layout.close('}'));
+        self.layout = outer.inner();
         let (comma, last) = ([",".to_owned()], prefixed(&end, closers));
         let mut closer = 0;
-        self.layout = outer.inner();
         self.pen.write("{");
         for (index, property) in asked.iter().enumerate() {
             self.pen.write(&self.layout.key(property, index));
@@ -148,13 +148,12 @@ impl<'a> Walker<'a> {
 
     async fn list(&mut self, list: &List, closers: &[String], items: &mut Vec<Value>) -> Result<usize, Stop> {
         let (outer, mut end) = (self.layout, "]".to_owned());
-        let or_more = |ends: &[String], more: String| [ends, &[more]].concat();
         let mut ends = prefixed(&end, closers);
         self.layout = outer.inner();
         self.pen.write("[");
         let mut closer = match (list.max_items > 0 && self.can_fill(&list.item), self.scope.promised) {
             (true, true) => ends.len(),
-            (true, false) => self.pick(&or_more(&ends, self.layout.first_item(&list.item))).await?,
+            (true, false) => self.pick(&[ends.clone(), outer.first_item(&list.item)].concat()).await?.min(ends.len()),
             (false, _) => self.pick(&ends).await?,
         };
         for count in 1..=list.max_items {
@@ -166,7 +165,7 @@ impl<'a> Walker<'a> {
             ends = prefixed(&end, closers);
             // Under a policy the model may still ask for more, which shows that something was left out.
             let may_go_on = count < list.max_items || self.source.is_some();
-            let next = if may_go_on { or_more(&ends, ",".to_owned()) } else { ends.clone() };
+            let next = if may_go_on { [&ends[..], &[",".to_owned()]].concat() } else { ends.clone() };
             let item;
             (item, closer) = self.item(&list.item, &next).await?;
             if self.source.is_none() || !(is_blank(&item, &list.item) || repeats(&item, items)) {

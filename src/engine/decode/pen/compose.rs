@@ -29,7 +29,7 @@ impl Pen<'_> {
         let least = if expected { "\"Z".to_owned() } else { format!("\"\"{}", closers[0]) };
         let (path, spelled) = self.shared(&least, "\"A").await?;
         let lead = format!("{}\"", self.open).get(spelled.len()..).ok_or_else(inexact)?.to_owned();
-        let stops: Vec<_> = endings.beginnings(max_chars).chain(["\""]).collect();
+        let stops: Vec<_> = endings.beginnings().chain(["\""]).collect();
         // A string with a character to each token, as a date often is, fills up without a step to say so.
         let mut most_tokens = max_chars + usize::from(!lead.is_empty());
         let (mut json, mut draft) = (String::new(), Draft::default());
@@ -42,7 +42,11 @@ impl Pen<'_> {
             let max_tokens = self.room(&tokens)?.min(std::mem::replace(&mut most_tokens, usize::MAX));
             let unwritten = lead.get(json.len()..).unwrap_or_default();
             let rule = StringRule { lead: unwritten, max_chars: max_chars_left, closers, stops: &stops, max_tokens };
-            let (sampled, more) = self.model.compose(self.prompt(&tokens), &rule).await?;
+            let (sampled, mut more) = self.model.compose(self.prompt(&tokens), &rule).await?;
+            // The token with a stop may go on to open an escape, which is then written again.
+            if (more.len() - more.trim_end_matches('\\').len()) % 2 == 1 {
+                more.pop();
+            }
             self.sampled += sampled.max(1);
             match Draft::parse(&format!("{json}{more}"), &lead)
                 .filter(|draft| draft.string.chars().count() <= max_chars)
