@@ -114,7 +114,7 @@ pub const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 pub const PREFILL_PATIENCE: u32 = 5;
 
 /// How long a broken stream waits for the exit status that would explain it.
-const EXIT_STATUS_WAIT: Duration = Duration::from_millis(250);
+const EXIT_STATUS_WAIT: Duration = Duration::from_secs(1);
 
 /// Runs one attempt to its end: the answer, then `finish`.
 pub async fn attempt(

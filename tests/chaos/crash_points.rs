@@ -129,7 +129,7 @@ async fn host(orders: Orders) {
         tell(&Seen::Inferring(witness.records()));
         if known.task(id).unwrap().unwrap().attempts.len() == 1 { Act::Die } else { Act::INSTANT }
     });
-    let _host = Config::default().boot(&data_dir, journal.clone(), wired.clone(), &engine).await.unwrap();
+    let host = Config::default().boot(&data_dir, journal.clone(), wired.clone(), &engine).await.unwrap();
 
     if eventually("the task", async || journal.task(id).unwrap()).await.state == State::Seen {
         journal.register(id, note_profile().job.input.envelope(&text).as_bytes(), Default::default(), 0).await.unwrap();
@@ -137,6 +137,8 @@ async fn host(orders: Orders) {
     tell(&Seen::Acknowledged);
     eventually("the receipt", async || journal.task(id).unwrap().unwrap().anchor).await;
     eventually("the sweep", async || (wired.list().await.unwrap().len() == 1).then_some(())).await;
+    // Its last note waits for the sweep to end, and so for a crash point there.
+    host.stop().await;
 }
 
 fn tell(seen: &Seen) {

@@ -9,6 +9,8 @@ use crate::{
     journal::{self, Change, Event, Owner, State, Task},
 };
 
+const STOPPED: &str = "interrupted: the host was asked to stop";
+
 impl Queue {
     pub(super) async fn ended(&mut self, id: TaskId, number: AttemptNo, report: Report) {
         let Some(node) =
@@ -24,9 +26,7 @@ impl Queue {
             Report::Ran(Outcome { result: Err(Fault::Task(failure)), usage }) => {
                 self.fail(id, number, failure, Owner::Task, usage)
             }
-            Report::Ran(Outcome { result: Err(fault), .. }) if self.is_stopping() => {
-                self.interrupt(id, number, &fault.to_string())
-            }
+            _ if self.is_stopping() => self.interrupt(id, number, STOPPED),
             Report::Ran(Outcome { result: Err(fault), usage }) => {
                 self.retry.engine_failed(&node, id, number);
                 self.fail(id, number, fault.into(), Owner::Attempt, usage);
@@ -108,8 +108,7 @@ impl Queue {
 
     /// A stopping host ends its engines too, so whatever ends an attempt then is the stop's doing.
     fn interrupt(&mut self, id: TaskId, number: AttemptNo, cause: &str) {
-        let stopped = (Owner::Host, "interrupted: the host was asked to stop");
-        let (owner, cause) = if self.is_stopping() { stopped } else { (Owner::Attempt, cause) };
+        let (owner, cause) = if self.is_stopping() { (Owner::Host, STOPPED) } else { (Owner::Attempt, cause) };
         self.fail(id, number, Code::InferenceFailed.because(cause), owner, None);
     }
 

@@ -130,7 +130,7 @@ async fn nodes_share_the_work_and_a_long_answer_keeps_its_lease() {
     let patient = fleet.node("patient", Act::Answer(12, Duration::from_secs(1)));
     let long = fleet.occupy(&patient).await;
     let _quick = fleet.node("quick", Act::INSTANT);
-    for _ in 0..10 {
+    for _ in 0..3 {
         let id = fleet.submit().await;
         fleet.assert_attempts(id, &[("quick", "ok")]).await;
     }

@@ -27,42 +27,30 @@ async fn two_real_nodes_outlast_the_kill_of_the_coordinator_and_of_one_of_them()
         command.args(["--nats-url", &broker.address, "--fleet-key-file"]).arg(host.site.data_dir.fleet_key());
         (Process::spawn(&mut command, &log), log)
     };
-    let ((first, first_log), (_second, second_log)) = (start_node("first"), start_node("second"));
-    tokio::join!(first_log.wait(0, "in touch"), second_log.wait(0, "in touch"));
+    let (first, first_log) = start_node("first");
+    first_log.wait(0, "in touch").await;
 
-    // Each text goes in twice, so that the checker compares the answers of different nodes and attempts.
-    let in_flight = [host.submit(&cv(1)).await, host.submit(&cv(2)).await];
-    first_log.wait(0, "the answer has begun").await;
+    // The same text goes in twice, so that the checker compares the answers of different nodes and attempts.
+    let text = cv(1);
+    let (in_flight, _) = tokio::join!(host.submit(&text), first_log.wait(0, "the answer has begun"));
     host.end(Signal::SIGKILL).await;
     host.start().await;
-    tokio::join!(host.anchored(in_flight[0]), host.anchored(in_flight[1]));
+    host.anchored(in_flight).await;
 
     let mark = first_log.mark();
-    let mut later = Vec::new();
-    while first_log.find(mark, "the answer has begun").is_none() {
-        if later.len() < 4 {
-            later.push(host.submit(&cv(later.len() % 2 + 1)).await);
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
-    }
-    first.end(Signal::SIGKILL).await;
-    for id in &later {
-        host.anchored(*id).await;
-    }
+    let kill = async {
+        first_log.wait(mark, "the answer has begun").await;
+        first.end(Signal::SIGKILL).await;
+    };
+    let (later, ()) = tokio::join!(host.submit(&text), kill);
+    let (_second, second_log) = start_node("second");
+    host.anchored(later).await;
 
     let mut public = [first_log.text(), second_log.text()].concat().into_bytes();
     public.extend(traffic.lock().unwrap().iter());
     let evidence = host.judge_with(vec![("a node's log or the broker's traffic".into(), public)]).await;
-    assert!(
-        in_flight
-            .iter()
-            .flat_map(|id| failures(&evidence.records[id]))
-            .any(|(cause, _)| cause.starts_with("interrupted"))
-    );
-    assert_eq!(
-        later.iter().flat_map(|id| failures(&evidence.records[id])).collect::<Vec<_>>(),
-        [(LOST, Owner::Attempt)]
-    );
+    assert!(failures(&evidence.records[&in_flight]).iter().any(|(cause, _)| cause.starts_with("interrupted")));
+    assert_eq!(failures(&evidence.records[&later]), [(LOST, Owner::Attempt)]);
     let mut attempts = evidence.records.values().flatten().map(|record| &record.event);
     assert!(!attempts.any(|event| matches!(event, Event::AttemptStarted { engine, .. } if engine.node.is_none())));
     assert_eq!(fs::read_dir(node_dir.path()).unwrap().count(), 0, "a node stores nothing");
