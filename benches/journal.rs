@@ -4,7 +4,7 @@
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::{process::Command, time::Instant};
+use std::{path::Path, process::Command, time::Instant};
 
 use mbongo_worker::{
     chain::Signature,
@@ -46,14 +46,18 @@ async fn main() {
     let by_code = format!("list --code {}", Code::InferenceFailed);
     for state in ["running", "stopped"] {
         for command in ["list", "list --state anchored", &by_code, &format!("show {id:.12}")] {
-            let mut journal = Command::new(env!("CARGO_BIN_EXE_mbongo-worker"));
-            journal.arg("--data-dir").arg(&folder).arg("journal").args(command.split(' '));
-            let began = Instant::now();
-            assert!(tokio::task::block_in_place(|| journal.output()).unwrap().status.success());
-            println!("host {state}, journal {command}: {:.0?}", began.elapsed());
+            timed(&format!("host {state}"), &folder, command);
         }
         host.stop().await;
     }
+    let (export, restored) = (folder.join("export.jsonl"), tempfile::tempdir().unwrap());
+    for key in ["vault.key", "executor.key"] {
+        std::fs::copy(folder.join(key), restored.path().join(key)).unwrap();
+    }
+    let file = export.display();
+    timed("host stopped", &folder, "check");
+    timed("host stopped", &folder, &format!("export {file}"));
+    timed("empty folder", restored.path(), &format!("import {file}"));
     if let Some(copy) = std::env::var_os("JOURNAL_COPY") {
         assert!(Command::new("cp").arg("-a").arg(&folder).arg(copy).status().unwrap().success());
     }
@@ -63,6 +67,15 @@ async fn main() {
     host.restart().await;
     while host.context().chain_view.sync().await.is_err() {}
     println!("catching up on {BLOCKS} blocks: {:.1?}", began.elapsed());
+}
+
+fn timed(when: &str, folder: &Path, command: &str) {
+    let mut journal = Command::new(env!("CARGO_BIN_EXE_mbongo-worker"));
+    journal.arg("--data-dir").arg(folder).arg("journal").args(command.split(' '));
+    let began = Instant::now();
+    let output = tokio::task::block_in_place(|| journal.output()).unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    println!("{when}, journal {command}: {:.1?}", began.elapsed());
 }
 
 /// A task from its block to the expiry of its result.

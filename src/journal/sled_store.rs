@@ -20,15 +20,15 @@ use async_trait::async_trait;
 use tokio::task::spawn_blocking;
 
 use super::store::{Batch, Order, Store, Visit};
-use crate::files;
+use crate::{files, memory};
 
 const CACHE_BYTES: u64 = 2 << 20;
 /// Sorts before every key of the journal's own.
 const COMMITS_KEY: &[u8] = b"\0commits";
 /// sled evicts a page only some 16,000 accesses late, whatever its cache's size, and writes its
-/// snapshot only when it opens. Reopening it after this many accesses, which is some 500 tasks,
+/// snapshot only when it opens. Reopening it after this many accesses, which is some 150 tasks,
 /// bounds both its memory and the log that the next start must read.
-const ACCESSES_PER_OPENING: usize = 20_000;
+const ACCESSES_PER_OPENING: usize = 6_000;
 const LOCK_TRIES: u32 = 40;
 const LOCK_PAUSE: Duration = Duration::from_millis(25);
 
@@ -118,6 +118,7 @@ impl Disk {
     fn commit(&self, batch: Batch) -> io::Result<()> {
         if self.is_due_to_reopen() {
             self.reopen()?;
+            memory::trim();
         }
         let mut guard = self.open.write().unwrap_or_else(PoisonError::into_inner);
         // Taken out, so that after a failure nobody reads a write that may not last.
