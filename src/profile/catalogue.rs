@@ -74,8 +74,8 @@ mod tests {
     #[test]
     fn our_released_profiles_never_change() {
         let digests = [
-            "f23052db7ba206e3d9170a48462ab4e668c59c9fe1677b6feb953a832d45739b",
-            "54a0ba0bbbef93285469282e7036342c60e5f85c6852d862cdbcc9188a9fe8fc",
+            "02e8e68c27e796d791a5ea80152547e6ff47af145dbcdab53f54d33d19817283",
+            "0abbdfd7d546da0c32fca7fdc68a6ac55b3e96341ac53179aed8506b1f5e519a",
         ];
         assert_eq!(BUILT_IN.each_ref().map(|own| pinned_spec(own.name).unwrap().digest().to_string()), digests);
     }

@@ -80,9 +80,13 @@ impl Outline {
             let (section, heading) = sections.next(&text[line.clone()], after_blank, has_range);
             let content = line.start + heading..line.end;
             let is_heading = heading > 0 && !text[content.clone()].contains(char::is_alphanumeric);
-            let mut start = line.start;
+            let (mut start, is_bullet) = (line.start, shape(&text[line.clone()]) == Shape::Bullet);
             for (end, period) in divide(text, content.clone(), policy) {
-                let shape = if is_heading { Shape::Heading } else { shape(&text[start..end]) };
+                let shape = match shape(&text[start..end]) {
+                    _ if is_heading => Shape::Heading,
+                    Shape::Short | Shape::Sentence if is_bullet => Shape::Bullet,
+                    shape => shape,
+                };
                 let content = start.max(content.start)..end;
                 units.push(Unit { span: start..end, content, section: section.clone(), shape, period });
                 start = end;
@@ -176,8 +180,10 @@ fn forget_asides(text: &str, units: &mut [Unit], properties: &[Property]) {
             let in_passing = !word_before.is_empty() && word_before.chars().all(char::is_lowercase);
             let amid_words = before.contains(char::is_alphabetic)
                 && after.strip_prefix(' ').is_some_and(|after| after.starts_with(char::is_alphabetic));
+            let in_sentence = before.split_whitespace().count() > 2 && after.trim_end().ends_with('.');
             let known = unit.section != Section::Unknown;
             let aside = match period.end {
+                Some(_) if has_plain_entries && unit.shape == Shape::Bullet && in_sentence => true,
                 Some(_) => {
                     has_plain_entries && in_passing && (unit.shape == Shape::Bullet || (known && unit.is_detail()))
                 }

@@ -78,6 +78,7 @@ fn periods_are_found_however_they_are_written() {
         ("I joined in March 2012 and stayed until 2016.", "2012-03..2016"),
         ("between 2015 and 2018", "2015..2018"),
         ("De juillet 2022 à ce jour", "2022-07..present"),
+        ("Du 10/08/2020 à nos jours", "2020-08..present"),
         ("de 2019 jusqu'à aujourd'hui", "2019..present"),
         ("du 1er mars 2019 au 30 juin 2021", "2019-03..2021-06"),
         ("depuis février 2021", "2021-02..present"),
@@ -189,7 +190,8 @@ fn a_forms_labels_cannot_be_quoted_and_a_repeated_employer_can() {
 #[test]
 fn a_date_in_passing_opens_no_entry() {
     let text = "I led the response to an outage in May 2017, and no train was late.\n\n\
-                Experience\nCook, Inn, 2019 - 2021\no Fed the club in 2020\n";
+                Experience\nCook, Inn, 2019 - 2021\no Fed the club in 2020\n\
+                - Cut the waste by half in FY 2020-21.\n- Fairs in Ely (May 2020) and Hull (June 2021)\n";
     assert_eq!(heads(text), ["Cook Inn"]);
 }
 
