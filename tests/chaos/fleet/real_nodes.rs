@@ -21,10 +21,11 @@ async fn two_real_nodes_outlast_the_kill_of_the_coordinator_and_of_one_of_them()
     let (traffic, node_dir) = (spy_on(&broker).await, tempfile::tempdir().unwrap());
     host.flags.extend(["--engines=0".into(), format!("--nats-url={}", broker.address)]);
     host.start().await;
+    let fleet_key = host.site.data_dir.fleet_key();
     let start_node = |name: &str| {
         let (mut command, log) = (worker(node_dir.path()), Log::default());
         command.args(["node", "--model", MODEL, "--profile", PROFILE, "--preset", "lean", "--node-name", name]);
-        command.args(["--nats-url", &broker.address, "--fleet-key-file"]).arg(host.site.data_dir.fleet_key());
+        command.args(["--nats-url", &broker.address, "--fleet-key-file"]).arg(&fleet_key);
         (Process::spawn(&mut command, &log), log)
     };
     let (first, first_log) = start_node("first");
