@@ -115,7 +115,7 @@ impl Instance for Session {
         let task = Task {
             prefix: &frame.prefix,
             text,
-            text_tokens: &api::ids(&self.api.tokenize(text).await?),
+            text_tokens: &self.api.tokenize(text).await?,
             suffix: &frame.suffix,
             context: self.context_tokens(),
             max_tokens: spec.generation.max_tokens as usize,
@@ -167,7 +167,7 @@ fn admit(task: &Task<'_>) -> Result<u32, Fault> {
 
 /// One completion under the grammar that the engine makes of the schema's own text.
 async fn generate(live: &Live<'_>, schema: &str, task: &Task<'_>) -> Result<Decoded, Fault> {
-    let tokens = [task.prefix, task.text_tokens, task.suffix].concat();
+    let tokens = [task.prefix, &api::ids(task.text_tokens), task.suffix].concat();
     let json_schema = serde_json::from_str::<&RawValue>(schema).ok();
     let request = Request { n_predict: task.max_tokens, json_schema, ..Request::default() };
     let completion = live.complete(Prompt { tokens: &tokens, read: tokens.len() }, request).await?;

@@ -19,7 +19,7 @@ use serde_json::Value;
 use self::{copy::Endings, pen::Pen, read::Reader, walk::Walker};
 use super::{
     Fault,
-    api::{Candidate, Token, TokenId},
+    api::{Candidate, Token, TokenId, ids},
     document,
     schema::Schema,
 };
@@ -71,7 +71,7 @@ impl From<Fault> for Stop {
 pub struct Task<'a> {
     pub prefix: &'a [TokenId],
     pub text: &'a str,
-    pub text_tokens: &'a [TokenId],
+    pub text_tokens: &'a [Token],
     pub suffix: &'a [TokenId],
     pub context: usize,
     pub max_tokens: usize,
@@ -93,9 +93,9 @@ pub async fn decode(model: &dyn Model, schema: &Schema, task: &Task<'_>) -> Resu
         fit::trim(model, &mut answer, &schema.properties, policy, task).await?;
         answer
     } else {
-        pen.read(&[task.text_tokens, task.suffix].concat()).await?;
+        pen.read(&[&ids(task.text_tokens), task.suffix].concat()).await?;
         let mut walker = Walker::new(pen);
-        walker.endings = Endings::new(task.text, &model.tokenize(task.text).await?);
+        walker.endings = Endings::new(task.text, task.text_tokens);
         match walker.root(&schema.properties).await {
             Ok(answer) => answer,
             Err(Stop::Spent) => return Ok(cut_off(task)),

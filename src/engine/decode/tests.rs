@@ -25,7 +25,7 @@ fn block_on<T>(work: impl Future<Output = T>) -> T {
 
 /// Decodes with a context that has room for the budget and only `spare` tokens more.
 fn answer(model: &Fake, schema: &Schema, text: &str, max_tokens: usize, spare: usize) -> Decoded {
-    let text_tokens = &crate::engine::api::ids(&tokens(text));
+    let text_tokens = &tokens(text);
     let context = 2 + text_tokens.len() + max_tokens + spare;
     let task = Task { prefix: &[1], text, text_tokens, suffix: &[2], context, max_tokens, max_bytes: 8000 };
     let decoded = block_on(decode(model, schema, &task)).unwrap();
