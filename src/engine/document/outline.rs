@@ -183,10 +183,8 @@ fn forget_asides(text: &str, units: &mut [Unit], properties: &[Property]) {
             let in_sentence = before.split_whitespace().count() > 2 && after.trim_end().ends_with('.');
             let known = unit.section != Section::Unknown;
             let aside = match period.end {
-                Some(_) if has_plain_entries && unit.shape == Shape::Bullet && in_sentence => true,
-                Some(_) => {
-                    has_plain_entries && in_passing && (unit.shape == Shape::Bullet || (known && unit.is_detail()))
-                }
+                Some(_) if unit.shape == Shape::Bullet => has_plain_entries && (in_passing || in_sentence),
+                Some(_) => has_plain_entries && in_passing && known && unit.is_detail(),
                 None if !known && lists_plainly && in_passing && unit.is_detail() => true,
                 None if known && !unit.section.is_dated(properties) => true,
                 None => has_plain_entries && (unit.shape == Shape::Bullet || in_passing || (known && amid_words)),
