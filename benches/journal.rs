@@ -9,9 +9,8 @@ use std::{path::Path, process::Command, time::Instant};
 use mbongo_worker::{
     chain::Signature,
     contract::{Code, execution_spec},
-    engine::Usage,
     ids::{Address, AttemptNo, Commitment, Generation, ObjectRef, TaskId, random},
-    journal::{Change, EngineTag, Event, Party},
+    journal::{Change, EngineTag, Event, Party, Usage},
 };
 use support::{TestHost, note_profile};
 

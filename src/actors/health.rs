@@ -106,12 +106,12 @@ impl Health {
 
 /// The shared [`Health`], and the way to the journal for host events. A fleet node has no journal.
 #[derive(Clone)]
-pub struct Board {
+pub struct HealthHandle {
     health: watch::Sender<Health>,
     journal: Option<Journal>,
 }
 
-impl Board {
+impl HealthHandle {
     pub fn new(journal: Option<Journal>) -> Self {
         let recent =
             journal.iter().flat_map(|journal| journal.host_records(0..u64::MAX, RECENT_HOST_RECORDS)).flatten();

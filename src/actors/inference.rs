@@ -7,8 +7,8 @@ use tokio::sync::watch;
 use tracing::Instrument;
 
 use super::{
-    Assignment, Offer, Order, Report, Rig,
-    server::{self, Lease},
+    Assignment, EngineContext, FreeEngine, Report, WorkOrder,
+    server::{self, ReadyEngine},
     wiring::{Background, Peer},
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
 };
 
 const LEASE_WAIT: Duration = Duration::from_secs(60);
-/// The pause after a claim that got nothing, so that a desk in trouble is not hammered.
+/// The pause after a claim that got nothing, so that a work source in trouble is not hammered.
 const CLAIM_PAUSE: Duration = Duration::from_millis(20);
 /// An engine may grow by half, and by this much more, over its size after its first task. Its
 /// cache pages are touched only as inputs get longer, and that is no leak.
@@ -27,7 +27,7 @@ const FILES_CHANGED: &str = "the runtime or model files changed";
 
 #[derive(Clone)]
 pub struct Inference {
-    pub rig: Arc<Rig>,
+    pub engine_context: Arc<EngineContext>,
     pub server: Peer<server::Message>,
     pub server_name: String,
 }
@@ -45,20 +45,22 @@ fn replace(cause: impl Into<String>) -> Parting {
 /// Tells the Server on drop, since an engine that was left in mid-answer must not get another task.
 struct Tenancy<'a> {
     inference: &'a Inference,
-    lease: Lease,
+    lease: ReadyEngine,
     parting: Parting,
 }
 
 impl Drop for Tenancy<'_> {
     fn drop(&mut self) {
-        let Self { inference: Inference { rig, server, .. }, lease, parting } = self;
+        let Self { inference: Inference { engine_context, server, .. }, lease, parting } = self;
         let generation = lease.tag.generation;
-        if !rig.health.read(|health| health.stopping) {
+        if !engine_context.health.read(|health| health.stopping) {
             server.cast(match std::mem::replace(parting, replace("")) {
                 Parting::Broken(cause) => server::Message::Broken(generation, cause),
-                Parting::Replace { cause, preset } => {
-                    server::Message::Replace(generation, cause, preset.unwrap_or_else(|| rig.engine.preferred_preset()))
-                }
+                Parting::Replace { cause, preset } => server::Message::Replace(
+                    generation,
+                    cause,
+                    preset.unwrap_or_else(|| engine_context.engine.preferred_preset()),
+                ),
             });
         }
     }
@@ -73,7 +75,7 @@ impl Actor for Inference {
         let this = self.clone();
         Ok(Some(Background::spawn(&myself, async move {
             loop {
-                if let Some(lease) = this.server.call(LEASE_WAIT, server::Message::Lease).await {
+                if let Some(lease) = this.server.call(LEASE_WAIT, server::Message::ReadyEngine).await {
                     let mut tenancy =
                         Tenancy { inference: &this, lease, parting: replace("its Inference actor ended") };
                     tenancy.parting = this.work(&tenancy.lease).await;
@@ -91,27 +93,27 @@ impl Actor for Inference {
 
 impl Inference {
     /// Runs assignments on one engine for as long as it is fit.
-    async fn work(&self, lease: &Lease) -> Parting {
-        let (rig, instance) = (&self.rig, &lease.instance);
+    async fn work(&self, lease: &ReadyEngine) -> Parting {
+        let (engine_context, instance) = (&self.engine_context, &lease.instance);
         let mut settled_bytes = None;
         loop {
             let wanted = tokio::select! {
                 biased;
                 cause = instance.exited() => return Parting::Broken(cause),
-                wanted = rig.desk.wait() => wanted,
+                wanted = engine_context.work_source.wait() => wanted,
             };
-            if !lease.proof.still_holds(&*rig.engine) {
+            if !lease.proof.still_holds(&*engine_context.engine) {
                 return replace(FILES_CHANGED);
             }
-            match if wanted { rig.desk.claim(self.offer(lease)).await } else { None } {
+            match if wanted { engine_context.work_source.claim(self.offer(lease)).await } else { None } {
                 None => tokio::time::sleep(CLAIM_PAUSE).await,
-                Some(Order::Switch(preset)) => {
+                Some(WorkOrder::Switch(preset)) => {
                     return Parting::Replace {
                         cause: format!("the next task needs the preset {preset}"),
                         preset: Some(preset),
                     };
                 }
-                Some(Order::Run(assignment)) => {
+                Some(WorkOrder::Run(assignment)) => {
                     if let Err(parting) =
                         self.run(lease, assignment).await.and_then(|()| self.weigh(lease, &mut settled_bytes))
                     {
@@ -122,20 +124,20 @@ impl Inference {
         }
     }
 
-    fn offer(&self, lease: &Lease) -> Offer {
+    fn offer(&self, lease: &ReadyEngine) -> FreeEngine {
         let (runtime, model) = lease.proof.measured();
-        Offer {
+        FreeEngine {
             task: None,
             engine: lease.tag.clone(),
-            preferred_preset: self.rig.engine.preferred_preset(),
+            preferred_preset: self.engine_context.engine.preferred_preset(),
             runtime,
             model,
         }
     }
 
-    async fn run(&self, lease: &Lease, assignment: Assignment) -> Result<(), Parting> {
+    async fn run(&self, lease: &ReadyEngine, assignment: Assignment) -> Result<(), Parting> {
         let Assignment { attempt, spec, text, progress, mut done } = assignment;
-        let Some(profile) = self.rig.profiles.iter().find(|profile| profile.job.digest == spec) else {
+        let Some(profile) = self.engine_context.profiles.iter().find(|profile| profile.job.digest == spec) else {
             let _ = done.send(Report::Void(Code::JobSpecNotFound.because("this engine does not serve the job spec")));
             return Ok(());
         };
@@ -155,7 +157,7 @@ impl Inference {
         let fit = match &outcome.result {
             Err(Fault::Engine(cause)) => Err(Parting::Broken(cause.clone())),
             _ => {
-                self.rig.health.update(|health| health.actor_worked(&self.server_name));
+                self.engine_context.health.update(|health| health.actor_worked(&self.server_name));
                 Ok(())
             }
         };
@@ -167,12 +169,12 @@ impl Inference {
     /// model's file, so a change to it reaches an answer that is under way.
     async fn attempt(
         &self,
-        lease: &Lease,
+        lease: &ReadyEngine,
         profile: &Profile,
         text: &str,
         progress: &watch::Sender<Progress>,
     ) -> Option<Outcome> {
-        let verified = || lease.proof.still_holds(&*self.rig.engine).then_some(());
+        let verified = || lease.proof.still_holds(&*self.engine_context.engine).then_some(());
         let announce = async {
             let _ = progress.subscribe().wait_for(|progress| progress.output_tokens > 0).await;
             tracing::debug!("the answer has begun");
@@ -181,16 +183,16 @@ impl Inference {
         verified()?;
         let outcome = tokio::select! {
             biased;
-            outcome = engine::attempt(&*lease.instance, profile, text, progress, self.rig.settings.stall_timeout) => outcome,
+            outcome = engine::attempt(&*lease.instance, profile, text, progress, self.engine_context.settings.stall_timeout) => outcome,
             never = announce => never,
         };
         verified().map(|()| outcome)
     }
 
     /// Gives up an engine whose memory is creeping up, now that no task is harmed by it.
-    fn weigh(&self, lease: &Lease, settled_bytes: &mut Option<u64>) -> Result<(), Parting> {
+    fn weigh(&self, lease: &ReadyEngine, settled_bytes: &mut Option<u64>) -> Result<(), Parting> {
         let Some(bytes) = lease.instance.memory_bytes() else { return Ok(()) };
-        self.rig
+        self.engine_context
             .health
             .update(|health| health.engines.get_mut(&self.server_name).map(|engine| engine.memory_bytes = Some(bytes)));
         let settled = *settled_bytes.get_or_insert(bytes);

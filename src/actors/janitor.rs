@@ -23,7 +23,7 @@ const PAGE: usize = 500;
 #[derive(Clone)]
 pub struct Janitor(pub Arc<Context>);
 
-pub struct Rota {
+pub struct JanitorState {
     sweep_at_ms: u64,
     forget_at_ms: u64,
     /// The disk faults that the last sweep came after. Each may have left a half-written file.
@@ -33,17 +33,17 @@ pub struct Rota {
 
 impl Actor for Janitor {
     type Msg = Wake;
-    type State = Rota;
+    type State = JanitorState;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Wake>, (): ()) -> Result<Rota, ActorProcessingErr> {
+    async fn pre_start(&self, myself: ActorRef<Wake>, (): ()) -> Result<JanitorState, ActorProcessingErr> {
         let _alarm = Background::alarm(&myself, broadcast::channel::<()>(1).1, |wake| wake);
-        Ok(Rota { sweep_at_ms: 0, forget_at_ms: 0, swept_faults: 0, _alarm })
+        Ok(JanitorState { sweep_at_ms: 0, forget_at_ms: 0, swept_faults: 0, _alarm })
     }
 
-    async fn handle(&self, _: ActorRef<Wake>, wake: Wake, rota: &mut Rota) -> Result<(), ActorProcessingErr> {
+    async fn handle(&self, _: ActorRef<Wake>, wake: Wake, state: &mut JanitorState) -> Result<(), ActorProcessingErr> {
         if self.0.journal.fault().is_none()
-            && let Err(error) = self.round(rota).await
+            && let Err(error) = self.round(state).await
         {
             tracing::warn!(%error, "clean-up is put off");
         }
@@ -53,24 +53,24 @@ impl Actor for Janitor {
 }
 
 impl Janitor {
-    async fn round(&self, rota: &mut Rota) -> Result<(), Error> {
+    async fn round(&self, state: &mut JanitorState) -> Result<(), Error> {
         let Context { journal, settings, .. } = &*self.0;
         let (now_ms, faults) = (journal.now_ms(), journal.fault_count());
-        if now_ms >= rota.sweep_at_ms || faults != rota.swept_faults {
+        if now_ms >= state.sweep_at_ms || faults != state.swept_faults {
             let swept = journal.sweep().await?;
             if swept > 0 {
                 tracing::info!(swept, "removed the payloads of interrupted writes");
             }
-            (rota.sweep_at_ms, rota.swept_faults) = (now_ms + millis(SWEEP_INTERVAL), faults);
+            (state.sweep_at_ms, state.swept_faults) = (now_ms + millis(SWEEP_INTERVAL), faults);
         }
         self.expire(now_ms.saturating_sub(millis(settings.retention))).await?;
-        if now_ms >= rota.forget_at_ms {
+        if now_ms >= state.forget_at_ms {
             let before_ms = now_ms.saturating_sub(millis(settings.history));
             for state in [State::Seen, State::Anchored, State::Parked, State::Cancelled] {
                 self.forget(state, before_ms).await?;
             }
             journal.write(vec![Change::ForgetHostBefore(before_ms)]).await?;
-            rota.forget_at_ms = now_ms + millis(FORGET_INTERVAL.min(settings.history));
+            state.forget_at_ms = now_ms + millis(FORGET_INTERVAL.min(settings.history));
         }
         Ok(())
     }

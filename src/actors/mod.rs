@@ -1,7 +1,6 @@
 //! The supervised actors. A mailbox dies with its actor, so the journal is the queue: wake-ups
 //! coalesce, and an actor rescans when it starts. Decisions are pure functions in [`policy`].
 
-mod desk;
 mod health;
 mod inference;
 mod janitor;
@@ -14,14 +13,15 @@ mod supervisor;
 mod verifier;
 mod watcher;
 pub mod wiring;
+mod work_source;
 
 use std::{sync::Arc, time::Duration};
 
-pub use desk::{Assignment, Desk, Offer, Order, Report};
-pub use health::{ActorHealth, Board, ChainHealth, EngineHealth, Health, Pause};
+pub use health::{ActorHealth, ChainHealth, EngineHealth, Health, HealthHandle, Pause};
 pub use supervisor::{Child, Tree};
 pub use watcher::ChainView;
 use wiring::Peer;
+pub use work_source::{Assignment, FreeEngine, Report, WorkOrder, WorkSource};
 
 use crate::{
     chain::{Chain, Key, Network},
@@ -74,7 +74,7 @@ pub struct Context {
     pub key: Key,
     pub profiles: Arc<[Profile]>,
     pub settings: Settings,
-    pub health: Board,
+    pub health: HealthHandle,
     pub chain_view: ChainView,
     scheduler: Peer<scheduler::Message>,
     preflight: Peer<preflight::Check>,
@@ -89,7 +89,7 @@ impl Context {
         profiles: Arc<[Profile]>,
         settings: Settings,
     ) -> Result<Arc<Self>, journal::Error> {
-        let health = Board::new(Some(journal.clone()));
+        let health = HealthHandle::new(Some(journal.clone()));
         watcher::show_reconciling(&health, &journal.meta::<Cursor>()?.unwrap_or_default());
         let (chain_view, scheduler, preflight) = Default::default();
         Ok(Arc::new(Self {
@@ -111,7 +111,7 @@ impl Context {
     }
 
     /// Where engines get their work from the Scheduler.
-    pub fn desk(&self) -> Arc<dyn Desk> {
+    pub fn work_source(&self) -> Arc<dyn WorkSource> {
         Arc::new(self.scheduler.clone())
     }
 
@@ -128,8 +128,9 @@ impl Context {
 
     /// Starts a whole host: these actors, and engines that work for them.
     pub fn start(self: &Arc<Self>, engine: Arc<dyn Engine>, settings: EngineSettings, more: Vec<Child>) -> Tree {
-        let rig = Rig::new(engine, self.profiles.clone(), self.desk(), self.health.clone(), settings);
-        Tree::start(self.actors().into_iter().chain(rig.actors()).chain(more).collect(), self.health.clone())
+        let engine_context =
+            EngineContext::new(engine, self.profiles.clone(), self.work_source(), self.health.clone(), settings);
+        Tree::start(self.actors().into_iter().chain(engine_context.actors()).chain(more).collect(), self.health.clone())
     }
 
     /// Closes registration. [`Self::drained`] resolves once the queue is empty.
@@ -151,32 +152,36 @@ impl Context {
 }
 
 /// What the actors that run engines work with: the same on a host and on a fleet node.
-pub struct Rig {
+pub struct EngineContext {
     engine: Arc<dyn Engine>,
     profiles: Arc<[Profile]>,
-    desk: Arc<dyn Desk>,
-    health: Board,
+    work_source: Arc<dyn WorkSource>,
+    health: HealthHandle,
     settings: EngineSettings,
     verifier: Peer<verifier::Message>,
 }
 
-impl Rig {
+impl EngineContext {
     pub fn new(
         engine: Arc<dyn Engine>,
         profiles: Arc<[Profile]>,
-        desk: Arc<dyn Desk>,
-        health: Board,
+        work_source: Arc<dyn WorkSource>,
+        health: HealthHandle,
         settings: EngineSettings,
     ) -> Arc<Self> {
-        Arc::new(Self { engine, profiles, desk, health, settings, verifier: Peer::default() })
+        Arc::new(Self { engine, profiles, work_source, health, settings, verifier: Peer::default() })
     }
 
     pub fn actors(self: &Arc<Self>) -> Vec<Child> {
         let mut actors = vec![Child::new("verifier", verifier::Verifier(self.clone()), self.verifier.clone())];
         for lane in 1..=self.settings.engines {
             let (name, server) = (format!("server-{lane}"), Peer::default());
-            actors.push(Child::new(&name, server::Server { rig: self.clone(), name: name.clone() }, server.clone()));
-            let inference = inference::Inference { rig: self.clone(), server, server_name: name };
+            actors.push(Child::new(
+                &name,
+                server::Server { engine_context: self.clone(), name: name.clone() },
+                server.clone(),
+            ));
+            let inference = inference::Inference { engine_context: self.clone(), server, server_name: name };
             actors.push(Child::new(&format!("inference-{lane}"), inference, Peer::default()));
         }
         actors

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 
-use super::{Context, Offer};
+use super::{Context, FreeEngine};
 use crate::{
     contract::{Code, Failure, Job, preflight::Gate},
     ids::SpecDigest,
@@ -14,7 +14,7 @@ use crate::{
 
 pub struct Check {
     pub task: Task,
-    pub offer: Offer,
+    pub offer: FreeEngine,
     pub reply: RpcReplyPort<Verdict>,
 }
 
@@ -44,7 +44,7 @@ impl Preflight {
         }
     }
 
-    async fn check(&self, task: &Task, offer: &Offer) -> Verdict {
+    async fn check(&self, task: &Task, offer: &FreeEngine) -> Verdict {
         let input = match self.journal.read(task, Kind::Input).await {
             Ok(input) => input,
             Err(lost @ journal::Error::Payload(_)) => {

@@ -7,7 +7,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
-    Board, EngineHealth, Rig,
+    EngineContext, EngineHealth, HealthHandle,
     verifier::{self, VerifiedModel},
     wiring::Background,
 };
@@ -25,7 +25,7 @@ const SLOW_STEP_LIMIT: Duration = Duration::from_secs(1800);
 
 /// An engine that may be given work.
 #[derive(Clone)]
-pub struct Lease {
+pub struct ReadyEngine {
     pub instance: Arc<dyn Instance>,
     pub tag: EngineTag,
     pub proof: VerifiedModel,
@@ -33,8 +33,8 @@ pub struct Lease {
 
 pub enum Message {
     /// Answered once an engine is ready.
-    Lease(RpcReplyPort<Lease>),
-    Up(Result<Box<Lease>, Failure>, Duration),
+    ReadyEngine(RpcReplyPort<ReadyEngine>),
+    Up(Result<Box<ReadyEngine>, Failure>, Duration),
     /// This generation has died or cannot be trusted, for this cause.
     Broken(Generation, String),
     /// This generation is sound but must go, for this cause. The next gets this preset.
@@ -43,22 +43,22 @@ pub enum Message {
 
 #[derive(Clone)]
 pub struct Server {
-    pub rig: Arc<Rig>,
+    pub engine_context: Arc<EngineContext>,
     pub name: String,
 }
 
 pub struct State {
     ready: Option<Ready>,
-    asker: Option<RpcReplyPort<Lease>>,
+    asker: Option<RpcReplyPort<ReadyEngine>>,
     /// Bringing an engine up, and then waiting for its exit.
     work: Background,
 }
 
 /// Stops its engine on drop, since a panic or a kill skips `post_stop`.
 struct Ready {
-    lease: Lease,
+    lease: ReadyEngine,
     name: String,
-    health: Board,
+    health: HealthHandle,
 }
 
 impl Drop for Ready {
@@ -79,7 +79,11 @@ impl Actor for Server {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
-        Ok(State { ready: None, asker: None, work: self.bring_up(&myself, self.rig.engine.preferred_preset()) })
+        Ok(State {
+            ready: None,
+            asker: None,
+            work: self.bring_up(&myself, self.engine_context.engine.preferred_preset()),
+        })
     }
 
     async fn handle(
@@ -90,7 +94,7 @@ impl Actor for Server {
     ) -> Result<(), ActorProcessingErr> {
         let current = state.ready.as_ref().map(|ready| ready.lease.tag.generation);
         match message {
-            Message::Lease(asker) => state.asker = Some(asker),
+            Message::ReadyEngine(asker) => state.asker = Some(asker),
             Message::Up(lease, load_time) => self.adopt(&myself, *lease?, load_time, state).await,
             Message::Broken(generation, cause) if Some(generation) == current => {
                 self.retire(state, &cause).await;
@@ -119,24 +123,24 @@ impl Actor for Server {
 
 impl Server {
     fn bring_up(&self, myself: &ActorRef<Message>, preset: String) -> Background {
-        let rig = self.rig.clone();
+        let engine_context = self.engine_context.clone();
         Background::report(myself, async move {
             loop {
                 let began = Instant::now();
-                if let Some(lease) = start_verified(&rig, &preset).await {
+                if let Some(lease) = start_verified(&engine_context, &preset).await {
                     return Message::Up(lease.map(Box::new), began.elapsed());
                 }
                 // Drift is no failure of ours, and no process is started until it has cleared.
-                while verify(&rig).await.is_none() {
+                while verify(&engine_context).await.is_none() {
                     sleep(DRIFT_PROBE_INTERVAL).await;
                 }
             }
         })
     }
 
-    async fn adopt(&self, myself: &ActorRef<Message>, lease: Lease, load_time: Duration, state: &mut State) {
+    async fn adopt(&self, myself: &ActorRef<Message>, lease: ReadyEngine, load_time: Duration, state: &mut State) {
         let (instance, tag) = (lease.instance.clone(), lease.tag.clone());
-        let (pid, generation, health) = (instance.pid(), tag.generation, self.rig.health.clone());
+        let (pid, generation, health) = (instance.pid(), tag.generation, self.engine_context.health.clone());
         state.ready = Some(Ready { lease, name: self.name.clone(), health: health.clone() });
         health.note(HostEvent::EngineStarted { engine: tag.clone(), pid, load_ms: millis(load_time) }).await;
         let shown = EngineHealth { tag, pid, memory_bytes: instance.memory_bytes() };
@@ -146,34 +150,34 @@ impl Server {
 
     /// Returns once the process is reaped, so that two generations never hold memory at once.
     async fn retire(&self, state: &mut State, cause: &str) {
-        if let Some(Lease { instance, tag, .. }) = state.ready.take().map(|ready| ready.lease.clone()) {
+        if let Some(ReadyEngine { instance, tag, .. }) = state.ready.take().map(|ready| ready.lease.clone()) {
             instance.stop().await;
-            self.rig.health.note(HostEvent::EngineExited { engine: tag, cause: cause.to_owned() }).await;
+            self.engine_context.health.note(HostEvent::EngineExited { engine: tag, cause: cause.to_owned() }).await;
         }
     }
 }
 
-async fn verify(rig: &Rig) -> Option<VerifiedModel> {
-    rig.verifier.call(SLOW_STEP_LIMIT, verifier::Message::All).await?.ok()
+async fn verify(engine_context: &EngineContext) -> Option<VerifiedModel> {
+    engine_context.verifier.call(SLOW_STEP_LIMIT, verifier::Message::All).await?.ok()
 }
 
 /// Loads the engine while the model is hashed. `None` if the files are not the pinned ones, or changed meanwhile.
-async fn start_verified(rig: &Rig, preset: &str) -> Option<Result<Lease, Failure>> {
-    let stamp = rig.engine.stamp();
-    rig.verifier.call(SLOW_STEP_LIMIT, verifier::Message::Runtime).await?.ok()?;
-    let (proof, instance) = tokio::join!(verify(rig), rig.engine.start(preset));
-    let proof = proof.filter(|proof| proof.stamp() == stamp && proof.still_holds(&*rig.engine))?;
+async fn start_verified(engine_context: &EngineContext, preset: &str) -> Option<Result<ReadyEngine, Failure>> {
+    let stamp = engine_context.engine.stamp();
+    engine_context.verifier.call(SLOW_STEP_LIMIT, verifier::Message::Runtime).await?.ok()?;
+    let (proof, instance) = tokio::join!(verify(engine_context), engine_context.engine.start(preset));
+    let proof = proof.filter(|proof| proof.stamp() == stamp && proof.still_holds(&*engine_context.engine))?;
     let warmed = async {
         let instance = instance?;
         let stalled = |_| Code::InferenceFailed.because("engine stalled while evaluating the system prompts");
         timeout(SLOW_STEP_LIMIT, instance.warm()).await.map_err(stalled)??;
-        let generation = rig.health.update(|health| {
+        let generation = engine_context.health.update(|health| {
             health.last_generation.0 += 1;
             health.last_generation
         });
-        Ok(Lease {
+        Ok(ReadyEngine {
             instance,
-            tag: EngineTag { node: rig.settings.node.clone(), generation, preset: preset.to_owned() },
+            tag: EngineTag { node: engine_context.settings.node.clone(), generation, preset: preset.to_owned() },
             proof,
         })
     };

@@ -9,7 +9,7 @@ use tokio::{task::JoinHandle, time::Instant};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
-    Board, Health,
+    Health, HealthHandle,
     wiring::{Background, Peer},
 };
 use crate::{clock::millis, contract::Failure, journal::HostEvent};
@@ -50,7 +50,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn start(children: Vec<Child>, health: Board) -> Self {
+    pub fn start(children: Vec<Child>, health: HealthHandle) -> Self {
         let (stop, supervisor) = (CancellationToken::new(), Supervisor { children: children.into(), health });
         Self { keeper: tokio::spawn(keep(supervisor, stop.clone())), stop: stop.drop_guard() }
     }
@@ -83,7 +83,7 @@ async fn keep(supervisor: Supervisor, stop: CancellationToken) {
 #[derive(Clone)]
 struct Supervisor {
     children: Arc<[Child]>,
-    health: Board,
+    health: HealthHandle,
 }
 
 enum Message {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 
-use super::{Pause, Rig};
+use super::{EngineContext, Pause};
 use crate::{
     contract::{Failure, RuntimeSpec, preflight},
     engine::Engine,
@@ -41,7 +41,7 @@ pub enum Message {
 }
 
 #[derive(Clone)]
-pub struct Verifier(pub Arc<Rig>);
+pub struct Verifier(pub Arc<EngineContext>);
 
 impl Actor for Verifier {
     type Msg = Message;

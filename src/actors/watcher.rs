@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use super::{
-    Board, Context, Pause,
+    Context, HealthHandle, Pause,
     wiring::{Background, Wake},
 };
 use crate::{
@@ -258,7 +258,7 @@ impl Reader {
     }
 }
 
-pub(super) fn show_reconciling(health: &Board, cursor: &journal::Cursor) {
+pub(super) fn show_reconciling(health: &HealthHandle, cursor: &journal::Cursor) {
     health.update(|health| {
         health.chain.read = cursor.blocks.last().map(|(height, _)| *height);
         health.pause(

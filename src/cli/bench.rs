@@ -8,13 +8,10 @@ use serde::Serialize;
 
 use super::{Common, engine_flags::LocalFlags, output, run::Line};
 use crate::{
-    client::document,
-    engine::{
-        Runner,
-        bench::{self, Comparison, Run, Summary},
-        schema::Schema,
-    },
-    profile::mbongo::CURRENT,
+    documents,
+    engine::Runner,
+    eval::bench::{self, Comparison, Run, Summary},
+    profile::{mbongo::CURRENT, schema::Schema},
 };
 
 const SAMPLES: [(&str, &str); 3] = [
@@ -99,7 +96,7 @@ fn read(files: &[PathBuf]) -> anyhow::Result<(Vec<PathBuf>, Vec<String>)> {
     if files.is_empty() {
         return Ok(SAMPLES.into_iter().map(|(name, text)| (name.into(), text.to_owned())).unzip());
     }
-    let read = |file: &PathBuf| document::read(file).with_context(|| format!("cannot use {}", file.display()));
+    let read = |file: &PathBuf| documents::read(file).with_context(|| format!("cannot use {}", file.display()));
     Ok((files.to_vec(), files.iter().map(read).collect::<Result<_, _>>()?))
 }
 

@@ -130,7 +130,7 @@ struct Exit {
 }
 
 pub fn main() -> ExitCode {
-    if let Some(status) = crate::client::document::serve_if_helper() {
+    if let Some(status) = crate::documents::serve_if_helper() {
         return status;
     }
     crate::memory::keep_small();

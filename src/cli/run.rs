@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use super::{Common, engine_flags::LocalFlags, output};
 use crate::{
-    client::document,
     contract::{Code, Failure},
+    documents,
     engine::{Fault, Outcome, Runner},
     ids::Commitment,
     profile::Profile,
@@ -102,7 +102,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 /// The engine's start belongs to no one file, so it is left out of the time. A restart is not.
 async fn answer(runner: &mut Runner, profile: &Profile, file: &Path) -> anyhow::Result<Line> {
     let started = Instant::now();
-    let text = document::read(file).map_err(Failure::from);
+    let text = documents::read(file).map_err(Failure::from);
     let text = text.and_then(|text| Runner::check(profile, &text).map(|()| text));
     let reading = started.elapsed();
     if text.is_ok() {

@@ -7,7 +7,7 @@ use sd_notify::NotifyState;
 
 use super::engine_flags::LocalFlags;
 use crate::{
-    actors::{Board, EngineSettings},
+    actors::{EngineSettings, HealthHandle},
     client::PREFERRED_PROFILE,
     data_dir::DataDir,
     engine::{Llama, STALL_TIMEOUT},
@@ -114,7 +114,7 @@ impl FleetFlags {
 }
 
 /// Tells systemd, if it is listening, that the service is ready, and from then on how it is doing.
-pub async fn notify_systemd(health: &Board) -> std::convert::Infallible {
+pub async fn notify_systemd(health: &HealthHandle) -> std::convert::Infallible {
     let interval = sd_notify::watchdog_enabled().map_or(Duration::from_secs(10), |timeout| timeout / 4);
     loop {
         let status =

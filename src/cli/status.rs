@@ -10,11 +10,9 @@ use super::{
     submit::flags::{self, ClientFlags},
 };
 use crate::{
-    client::{
-        ClientError, FrontClient, Result,
-        protocol::{ErrorCode, MAX_PAGE_TASKS, Paging, Status, Watch},
-    },
+    client::{ClientError, FrontClient, Result},
     ids::TaskId,
+    protocol::{ErrorCode, MAX_PAGE_TASKS, Paging, Status, Watch},
 };
 
 /// Bounds the listing of a host that never stops paging.

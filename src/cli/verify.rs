@@ -18,14 +18,15 @@ use super::{
 use crate::{
     chain::{self, ComputeTask},
     client::{
-        ClientError, Evidence, Fetched, FrontClient, Oversize, Result, Terms, document,
+        ClientError, Evidence, Fetched, FrontClient, Oversize, Result, Terms,
         locate::{Hints, locate},
         manifest::Folder,
-        protocol::Watch,
     },
     contract::execution_spec,
+    documents,
     ids::{SpecDigest, TaskId},
     profile::{self, Profile},
+    protocol::Watch,
 };
 
 #[derive(clap::Args)]
@@ -55,12 +56,12 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 async fn verify(args: Args, common: &Common) -> Result<u8> {
     let Args { id, flags, .. } = &args;
     let (node, wanted) = (flags.chain.client()?, flags.wanted()?);
-    let input = args.input.as_deref().map(|path| document::read(path).with_context(|| path.display().to_string()));
+    let input = args.input.as_deref().map(|path| documents::read(path).with_context(|| path.display().to_string()));
     let input = input.transpose()?;
     let beside_result = args.result.as_deref().and_then(Path::parent).map(Folder::at);
     let folders: Vec<_> = beside_result.into_iter().chain([flags::default_folder(common)]).collect();
     let origin = match &args.result {
-        Some(path) => Origin::Saved(document::load(path).with_context(|| path.display().to_string())?),
+        Some(path) => Origin::Saved(documents::load(path).with_context(|| path.display().to_string())?),
         None => Origin::Host(Box::new(flags.front(flags.key(&common.data_dir)?)?)),
     };
     chain::check_network(&node, &flags.chain.network()?).await?;

@@ -8,10 +8,12 @@ use futures_util::{Stream, StreamExt, stream};
 use super::{
     Client, ClientError, Fetched, Outcome, Report, Result, Terms, Verdict,
     manifest::{Entry, FORMAT, Folder},
-    protocol::{State, Status},
     sources::{self, Source},
 };
-use crate::ids::{self, Hash};
+use crate::{
+    ids::{self, Hash},
+    protocol::{State, Status},
+};
 
 /// What becomes of a file that already has a task in the manifest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -185,7 +187,7 @@ impl Batch<'_> {
 
 /// Whether every later file would meet the same error, so that going on would only waste tasks.
 pub fn stops_batch(error: &ClientError) -> bool {
-    use super::protocol::ErrorCode::*;
+    use crate::protocol::ErrorCode::*;
     let own = [InputTooLarge, InvalidInputFormat, InternalError, RegistrationFailed, ResultUnavailable, ResultTooLarge];
     !error.code().is_some_and(|code| own.contains(&code))
 }

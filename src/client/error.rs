@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use reqwest::StatusCode;
 
-use super::protocol::ErrorCode;
 use crate::{
     chain::{ChainError, NetworkError, Refusal},
     ids::Address,
+    protocol::ErrorCode,
 };
 
 pub type Result<T, E = ClientError> = std::result::Result<T, E>;

@@ -9,18 +9,16 @@ use reqwest::{Certificate, Method, RequestBuilder, StatusCode, Url, header};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use super::{
-    ClientError, Input, Result,
-    protocol::{
-        Credentials, ErrorBody, Offer, Paging, Registration, Request, Status, TaskPage, Upload, Uploaded, Watch,
-    },
-};
+use super::{ClientError, Input, Result};
 use crate::{
     chain::Key,
     clock,
     contract::MAX_OUTPUT_BYTES,
     http,
     ids::{self, Address, ObjectRef, TaskId},
+    protocol::{
+        Credentials, ErrorBody, Offer, Paging, Registration, Request, Status, TaskPage, Upload, Uploaded, Watch,
+    },
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -3,10 +3,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::{ClientError, Result, manifest::Entry, protocol::Status};
+use super::{ClientError, Result, manifest::Entry};
 use crate::{
     chain::{Chain, ComputeTask, Receipt, Transaction},
     ids::TaskId,
+    protocol::Status,
 };
 
 /// How far a search goes unless the user names its start: almost six days of five-second blocks.

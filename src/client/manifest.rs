@@ -12,11 +12,12 @@ use anyhow::{Context, ensure};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, protocol::ServedProfile};
+use super::Outcome;
 use crate::{
     files,
     ids::{Address, Commitment, Hash, Sha256, SpecDigest, TaskId},
     profile::Profile,
+    protocol::ServedProfile,
 };
 
 pub const FORMAT: u32 = 1;

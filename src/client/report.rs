@@ -3,11 +3,12 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Result, Wanted, locate::OnChain, protocol::ErrorCode, screen, wanted};
+use super::{RequestedProfile, Result, locate::OnChain, requested_profile, screen};
 use crate::{
     contract::{execution_spec, output_commitment},
     ids::{Address, TaskId},
     profile::Profile,
+    protocol::ErrorCode,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
@@ -94,7 +95,7 @@ pub struct Evidence<'a> {
     /// The executor that the user expects, if any.
     pub executor: Option<Address>,
     /// The profiles of which the user expects one, if any.
-    pub wanted: &'a [Wanted],
+    pub wanted: &'a [RequestedProfile],
     /// The profile that the task is believed to name, if it could be found.
     pub profile: Option<&'a Profile>,
     /// The submitted text, if it is at hand.
@@ -179,7 +180,7 @@ impl Evidence<'_> {
             (Ok(digest), None) => Verdict::NotFound.because(format!(
                 "the job spec {digest} is not at hand; if it is Mbongo's, run `pull` or `profile import` and verify again"
             )),
-            (Ok(digest), Some(Profile { job, .. })) if digest == job.digest => match wanted::check(&job.spec, self.wanted) {
+            (Ok(digest), Some(Profile { job, .. })) if digest == job.digest => match requested_profile::check(&job.spec, self.wanted) {
                 Ok(()) => Verdict::Verified.because(format!("the task names {} on {}", job.spec.name(), job.spec.model.name)),
                 Err(fault) => Verdict::Failed.because(fault.to_string()),
             },

@@ -11,11 +11,11 @@ use tokio::{
 use super::{
     ClientError, Evidence, Fetched, FrontClient, Input, Report, Result, Terms,
     locate::{Hints, locate},
-    protocol::{CLOCK_SKEW_S, ErrorCode, MAX_WAIT_S, State, Status, Watch},
 };
 use crate::{
     chain::{Chain, ChainError, ComputeTask, Network, Payload, Refusal, Transaction, check_network},
     ids::{Address, ObjectRef, TaskId},
+    protocol::{CLOCK_SKEW_S, ErrorCode, MAX_WAIT_S, State, Status, Watch},
 };
 
 /// How long a task may take to reach a block, and then the host. Mbongo's client allows the same.

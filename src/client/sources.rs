@@ -7,11 +7,12 @@ use std::{
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{
-    Input, Outcome, Oversize, Terms,
-    document::{self, DocumentError},
+use super::{Input, Outcome, Oversize, Terms};
+use crate::{
+    contract::Failure,
+    documents::{self, DocumentError},
+    ids::Sha256,
 };
-use crate::{contract::Failure, ids::Sha256};
 
 /// A folder may hold anything, and only these are taken for documents.
 const EXTENSIONS: [&str; 4] = ["txt", "md", "pdf", "docx"];
@@ -83,8 +84,8 @@ pub(super) fn identity(path: &Path) -> PathBuf {
 
 pub fn read(path: PathBuf, terms: &Terms, oversize: Oversize) -> Result<Source, Unsent> {
     let unreadable = |error: DocumentError| Unsent::refused(&path, Failure::from(error).to_string());
-    let bytes = document::load(&path).map_err(unreadable)?;
-    let text = document::extract(&bytes).map_err(unreadable)?;
+    let bytes = documents::load(&path).map_err(unreadable)?;
+    let text = documents::extract(&bytes).map_err(unreadable)?;
     let input = terms.input(&text, oversize).map_err(|failure| Unsent::refused(&path, failure.to_string()))?;
     Ok(Source { path, content_sha256: Sha256::of(&bytes), input })
 }

@@ -2,12 +2,14 @@
 
 use anyhow::{Context, ensure};
 
-use super::{Wanted, document, protocol::Offer, wanted};
+use super::{RequestedProfile, requested_profile};
 use crate::{
     chain::{ComputeTask, Network},
     contract::{Code, Failure, InputFormat, JobSpec, execution_spec, input_commitment},
+    documents,
     ids::{Address, Commitment},
     profile::{self, Profile, mbongo},
+    protocol::Offer,
 };
 
 pub const PREFERRED_PROFILE: &str = "cv-career:v2";
@@ -64,7 +66,7 @@ impl Terms {
     pub fn choose_among(
         offer: Option<&Offer>,
         network: &Network,
-        wanted: &[Wanted],
+        wanted: &[RequestedProfile],
         executor: Option<Address>,
     ) -> anyhow::Result<Self> {
         let is_served = |name: &&str| match offer {
@@ -73,7 +75,7 @@ impl Terms {
         };
         let names = || wanted.iter().map(|wanted| wanted.name.as_str());
         let terms = Self::choose(offer, network, names().find(is_served).or(names().next()), executor)?;
-        wanted::check(&terms.spec, wanted)?;
+        requested_profile::check(&terms.spec, wanted)?;
         Ok(terms)
     }
 
@@ -112,7 +114,7 @@ impl Terms {
     pub fn input(&self, text: &str, oversize: Oversize) -> Result<Input, Failure> {
         let size = |text: &str| self.format.envelope(text).len();
         let limit = self.spec.limits.max_input_bytes as usize;
-        let mut text = if size(text) > limit { document::collapse(text) } else { text.to_owned() };
+        let mut text = if size(text) > limit { documents::collapse(text) } else { text.to_owned() };
         let bytes = size(&text);
         let truncated = bytes > limit;
         if truncated && oversize == Oversize::Refuse {

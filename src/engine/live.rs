@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use tokio::sync::watch;
 
 use super::{
-    Fault, Progress,
-    api::{Api, Candidate, Completion, Request, Sampling, Token},
-    decode::{Model, Prompt, StringRule},
+    Progress,
+    api::{Api, Completion, Request, Sampling},
 };
+use crate::decode::{Candidate, Model, ModelError, Prompt, StringRule, Token};
 
 /// Any character of a JSON string, but for an escape that is half of a surrogate pair.
 const CHARACTER_RULES: &str = r#"char ::= [^"\\\x00-\x1F] | "\\" (["\\/bfnrt] | "u" ([0-9a-cefA-CEF] hex | [dD] [0-7]) hex hex)
@@ -43,7 +43,7 @@ impl<'a> Live<'a> {
         self.prefill.lock().map_or(0, |prefill| prefill.ms as u64)
     }
 
-    pub async fn complete(&self, prompt: Prompt<'_>, request: Request<'_>) -> Result<Completion, Fault> {
+    pub async fn complete(&self, prompt: Prompt<'_>, request: Request<'_>) -> Result<Completion, ModelError> {
         let request = Request { prompt: prompt.tokens, cache_prompt: true, sampling: self.sampling, ..request };
         let advanced = |generated: usize| {
             let written = if generated == 0 { 0 } else { prompt.tokens.len() - prompt.read + generated };
@@ -62,20 +62,20 @@ impl<'a> Live<'a> {
 
 #[async_trait]
 impl Model for Live<'_> {
-    async fn tokenize(&self, text: &str) -> Result<Vec<Token>, Fault> {
+    async fn tokenize(&self, text: &str) -> Result<Vec<Token>, ModelError> {
         self.api.tokenize(text).await
     }
 
-    async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, Fault> {
+    async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, ModelError> {
         // The engine reports no probabilities when the token that it samples is part of a character, so it
         // is made to sample a whole one. The probabilities are taken before the bias.
         let logit_bias = &[(self.whole, 1000.0)];
         let request = Request { n_predict: 1, n_probs: width, logit_bias, ..Request::default() };
         let candidates = self.complete(prompt, request).await?.candidates;
-        if candidates.is_empty() { Err(Fault::Engine("engine gave no probabilities".into())) } else { Ok(candidates) }
+        if candidates.is_empty() { Err(ModelError("engine gave no probabilities".into())) } else { Ok(candidates) }
     }
 
-    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), Fault> {
+    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), ModelError> {
         let (grammar, stop) = (grammar(rule), rule.stops);
         let request = Request { n_predict: rule.max_tokens, grammar: Some(&grammar), stop, ..Request::default() };
         let completion = self.complete(prompt, request).await?;

@@ -15,14 +15,16 @@ use super::{
     Engine, Fault, Instance, Preset, Session,
     api::Props,
     prefix::Prefixes,
-    schema::{Schema, SchemaError},
-    server::{self, Server},
+    server::{self, LlamaServer},
 };
 use crate::{
     contract::{Code, Failure, RuntimeSpec},
     files,
     ids::{Hash, Sha256, blake3_of},
-    profile::Profile,
+    profile::{
+        Profile,
+        schema::{Schema, SchemaError},
+    },
     provision::{Provisioner, Setup},
 };
 
@@ -56,9 +58,9 @@ pub struct Options {
 }
 
 #[derive(Clone)]
-pub struct Llama(Arc<Shared>);
+pub struct Llama(Arc<LlamaState>);
 
-struct Shared {
+struct LlamaState {
     setup: Setup,
     threads: usize,
     cache: Option<PathBuf>,
@@ -82,7 +84,7 @@ impl Llama {
         let preset = options.preset.map_or_else(OnceLock::new, OnceLock::from);
         let threads = options.threads.map_or((cores / options.side_by_side.max(1)).max(1), NonZeroUsize::get);
         let cache = options.cache.or_else(|| Some(Provisioner::for_user(None).ok()?.cache));
-        Self(Arc::new(Shared { setup, threads, cache, preset, schemas: Mutex::default() }))
+        Self(Arc::new(LlamaState { setup, threads, cache, preset, schemas: Mutex::default() }))
     }
 
     /// To be called once before serving. Refuses a policy that cannot be honoured, and settles the preset:
@@ -122,14 +124,14 @@ impl Llama {
         if let Some(dir) = self.cache_dir(PREFIXES) {
             command.arg("--slot-save-path").arg(dir);
         }
-        let server = Server::start(command).await?;
+        let server = LlamaServer::start(command).await?;
         let props = tokio::time::timeout(PROPS_TIMEOUT, server.api.props()).await;
-        let props = props.map_err(|_| Fault::Engine("engine stalled after loading".into()))??;
+        let props = props.map_err(|_| Fault::Engine("engine stalled after loading".into()))?.map_err(Fault::from)?;
         self.check_identity(&props)?;
         Ok(Session::new(self.clone(), preset, server, props.default_generation_settings.n_ctx))
     }
 
-    pub(super) fn command(&self, flags: &str) -> Command {
+    pub(crate) fn command(&self, flags: &str) -> Command {
         server::command(&self.setup().runtime.server, &self.setup().model.path, flags)
     }
 

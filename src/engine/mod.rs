@@ -1,25 +1,20 @@
 //! The `llama-server` process and everything that is said to it. `docs/engine.md` has the map.
 
-mod api;
-pub mod bench;
-mod decode;
-mod document;
+pub(crate) mod api;
 mod live;
 mod llama;
 mod prefix;
 mod preset;
-mod process;
+pub(crate) mod process;
 mod runner;
-pub mod schema;
-mod seam;
-mod server;
+pub(crate) mod server;
 mod session;
-#[cfg(test)]
-mod testing;
+mod traits;
 pub mod tune;
 
 pub use llama::{Llama, MAX_CONTEXT_TOKENS, Options, context_tokens};
 pub use preset::Preset;
 pub use runner::Runner;
-pub use seam::*;
+pub(crate) use runner::verified;
 pub use session::Session;
+pub use traits::*;

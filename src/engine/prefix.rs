@@ -10,9 +10,12 @@ use std::{
 
 use super::{
     Fault,
-    api::{Api, Request, TokenId, malformed},
+    api::{Api, Request, malformed},
 };
-use crate::ids::{self, Hash, blake3_of};
+use crate::{
+    decode::TokenId,
+    ids::{self, Hash, blake3_of},
+};
 
 /// Each takes about 200 kB a token with `smollm2-1.7b`.
 const MAX_FILES: usize = 8;
@@ -31,7 +34,7 @@ impl Frame {
         let (before, after) = chat.rsplit_once(PLACEHOLDER).ok_or_else(malformed)?;
         let prefix = api.tokenize_template(before, true).await?;
         if prefix.is_empty() {
-            return Err(malformed());
+            return Err(malformed().into());
         }
         Ok(Self { prefix, suffix: api.tokenize_template(after, false).await? })
     }

@@ -77,7 +77,7 @@ impl Runner {
 }
 
 /// Proves the runtime before it is run, and the model while it loads.
-pub(super) async fn verified<T>(engine: &Llama, start: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+pub(crate) async fn verified<T>(engine: &Llama, start: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     let specs = || engine.profiles().iter().map(|profile| &profile.job.spec);
     let runtime = engine.measure_runtime().await?;
     specs().try_for_each(|spec| preflight::check_runtime(spec, &runtime))?;

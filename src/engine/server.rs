@@ -14,7 +14,7 @@ use super::{
 const LOAD_TIMEOUT: Duration = Duration::from_secs(600);
 const READY_POLL: Duration = Duration::from_millis(10);
 
-pub struct Server {
+pub struct LlamaServer {
     pub process: Process,
     pub api: Api,
 }
@@ -28,7 +28,7 @@ pub fn command(runtime: &Path, model: &Path, flags: &str) -> Command {
     command
 }
 
-impl Server {
+impl LlamaServer {
     pub async fn start(mut command: Command) -> Result<Self, Fault> {
         let unstarted = |error| Fault::Engine(format!("cannot start the engine: {error}"));
         let home = Home::new().map_err(unstarted)?;

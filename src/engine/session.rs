@@ -8,16 +8,18 @@ use tokio::sync::{Mutex, watch};
 
 use super::{
     Answer, Fault, Instance, Llama, Preset, Progress, STALL_TIMEOUT, Usage,
-    api::{self, Api, Request, Sampling},
-    decode::{self, Decoded, Prompt, Task},
+    api::{Api, Request, Sampling},
     live::Live,
     prefix::{Frame, Prefixes},
     process::Process,
-    schema::Schema,
-    seam,
-    server::Server,
+    server::LlamaServer,
+    traits,
 };
-use crate::{contract::Code, profile::Profile};
+use crate::{
+    contract::Code,
+    decode::{self, Decoded, Prompt, Task, ids},
+    profile::{Profile, schema::Schema},
+};
 
 /// Tokens of context that the engine keeps for itself.
 const CONTEXT_MARGIN: usize = 4;
@@ -41,7 +43,12 @@ struct Slot {
 }
 
 impl Session {
-    pub(super) fn new(engine: Llama, preset: Preset, Server { process, api }: Server, context: usize) -> Self {
+    pub(super) fn new(
+        engine: Llama,
+        preset: Preset,
+        LlamaServer { process, api }: LlamaServer,
+        context: usize,
+    ) -> Self {
         Self { prefixes: engine.prefixes(preset), engine, preset, process, api, context, slot: Mutex::default() }
     }
 
@@ -87,7 +94,7 @@ impl Session {
         };
         tokio::select! {
             evaluated = evaluate => evaluated,
-            cause = seam::stalled(progress.subscribe(), STALL_TIMEOUT) => Err(Fault::Engine(cause)),
+            cause = traits::stalled(progress.subscribe(), STALL_TIMEOUT) => Err(Fault::Engine(cause)),
         }
     }
 
@@ -167,7 +174,7 @@ fn admit(task: &Task<'_>) -> Result<u32, Fault> {
 
 /// One completion under the grammar that the engine makes of the schema's own text.
 async fn generate(live: &Live<'_>, schema: &str, task: &Task<'_>) -> Result<Decoded, Fault> {
-    let tokens = [task.prefix, &api::ids(task.text_tokens), task.suffix].concat();
+    let tokens = [task.prefix, &ids(task.text_tokens), task.suffix].concat();
     let json_schema = serde_json::from_str::<&RawValue>(schema).ok();
     let request = Request { n_predict: task.max_tokens, json_schema, ..Request::default() };
     let completion = live.complete(Prompt { tokens: &tokens, read: tokens.len() }, request).await?;

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use crate::{
     contract::canonical,
-    engine::{
-        Fault, Session,
+    engine::{Fault, Session},
+    profile::{
+        Profile,
         schema::{Node, Property, Schema, Source},
     },
-    profile::Profile,
 };
 
 /// Text to fill strings and inputs with. The first is ordinary prose, which must always fit.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::client::document;
+use crate::documents;
 
 const SCORING_FILE: &str = "scoring.toml";
 const FORMAT: u32 = 1;
@@ -74,7 +74,7 @@ impl Case {
     }
 
     fn load(file: &Path) -> Result<Self> {
-        let text = document::read(file).with_context(|| format!("cannot use {}", file.display()))?;
+        let text = documents::read(file).with_context(|| format!("cannot use {}", file.display()))?;
         let labels_file = file.with_extension("json");
         let labels = serde_json::from_str(&read(&labels_file)?)
             .with_context(|| format!("{} does not hold labels", labels_file.display()))?;

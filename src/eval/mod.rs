@@ -2,6 +2,7 @@
 //! What is compared comes from the labelled folder, so nothing here knows what the inputs are.
 
 mod answer;
+pub mod bench;
 pub mod check;
 mod labelled;
 mod score;

@@ -1,4 +1,4 @@
-//! Stands at the Scheduler's desk for the nodes: makes their claims, holds their assignments while
+//! Stands at the Scheduler's work source for the nodes: makes their claims, holds their assignments while
 //! their leases last, and runs `finish` itself on what comes back.
 
 use std::{
@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     actors::{
-        Assignment, Child, Context, EngineHealth, Offer, Order, Report,
+        Assignment, Child, Context, EngineHealth, FreeEngine, Report, WorkOrder,
         wiring::{Background, Peer},
     },
     contract::{self, Code},
@@ -138,7 +138,7 @@ impl Coordinator {
         }
     }
 
-    async fn claim(&self, offer: Offer, ledger: &mut Ledger) -> Reply {
+    async fn claim(&self, offer: FreeEngine, ledger: &mut Ledger) -> Reply {
         let needs_engine = |id| {
             self.context.journal.unfinished(|tasks| tasks.get(&id).is_some_and(|task| task.state == State::Queued))
         };
@@ -146,10 +146,10 @@ impl Coordinator {
         if offer.engine.node.is_none() || !offer.task.is_some_and(needs_engine) {
             return Reply::Gone;
         }
-        match self.context.desk().claim(offer).await {
+        match self.context.work_source().claim(offer).await {
             None => Reply::Later,
-            Some(Order::Switch(preset)) => Reply::Switch(preset),
-            Some(Order::Run(Assignment { attempt, spec, text, progress, done })) => {
+            Some(WorkOrder::Switch(preset)) => Reply::Switch(preset),
+            Some(WorkOrder::Run(Assignment { attempt, spec, text, progress, done })) => {
                 let lease = Hash(random());
                 ledger.leases.insert(lease, Lease { spec, progress, done, heard_at: Instant::now() });
                 Reply::Run { lease, attempt, spec, text }

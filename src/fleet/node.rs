@@ -1,4 +1,4 @@
-//! A node's side of the desk: pulls a ticket when an engine is free, claims its task, and keeps the
+//! A node's side of the work source: pulls a ticket when an engine is free, claims its task, and keeps the
 //! lease alive until the coordinator has the outcome. Texts are held in memory only.
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
@@ -17,7 +17,9 @@ use super::{
     wire::{Ending, LeaseId, NodeName, Reply, Request},
 };
 use crate::{
-    actors::{Assignment, Board, Desk, EngineSettings, Offer, Order, Report, Rig, Tree},
+    actors::{
+        Assignment, EngineContext, EngineSettings, FreeEngine, HealthHandle, Report, Tree, WorkOrder, WorkSource,
+    },
     contract::{Code, Failure, JobSpec, preflight},
     engine::{Engine, Outcome, Progress},
     ids::SpecDigest,
@@ -30,10 +32,10 @@ const LATER: Duration = Duration::from_millis(500);
 
 /// A running node: the same Supervisor, Verifier, Server and Inference actors as a host's.
 pub struct Node {
-    pub health: Board,
+    pub health: HealthHandle,
     name: NodeName,
     profiles: Arc<[Profile]>,
-    desk: Arc<RemoteDesk>,
+    work_source: Arc<RemoteDesk>,
     tree: Tree,
 }
 
@@ -45,9 +47,9 @@ impl Node {
         profiles: Arc<[Profile]>,
         settings: EngineSettings,
     ) -> Self {
-        let health = Board::new(None);
+        let health = HealthHandle::new(None);
         let queues = Mutex::new(profiles.iter().map(|profile| (profile.job.digest, None)).collect());
-        let desk = Arc::new(RemoteDesk {
+        let work_source = Arc::new(RemoteDesk {
             link,
             health: health.clone(),
             queues,
@@ -56,10 +58,10 @@ impl Node {
         });
         let settings = EngineSettings { node: Some(name.to_string()), ..settings };
         let tree = Tree::start(
-            Rig::new(engine, profiles.clone(), desk.clone(), health.clone(), settings).actors(),
+            EngineContext::new(engine, profiles.clone(), work_source.clone(), health.clone(), settings).actors(),
             health.clone(),
         );
-        Self { health, name, profiles, desk, tree }
+        Self { health, name, profiles, work_source, tree }
     }
 
     /// Tells the coordinator of this node's engines, for as long as the two share a job spec.
@@ -68,7 +70,7 @@ impl Node {
         loop {
             let beat =
                 Request::Beat { node: self.name.clone(), engines: self.health.read(|health| health.engines.clone()) };
-            let reply = self.desk.link.ask(&beat).await;
+            let reply = self.work_source.link.ask(&beat).await;
             match &reply {
                 Ok(Reply::Serving(theirs)) if let Err(failure) = self.compare(theirs) => return failure,
                 Ok(_) if in_touch != Some(true) => tracing::info!("in touch with the coordinator"),
@@ -98,15 +100,15 @@ impl Node {
     /// Gives back the attempts under way, which then do not count against their tasks.
     pub async fn stop(self) {
         self.tree.stop().await;
-        self.desk.keepers.close();
-        let _ = tokio::time::timeout(BEAT, self.desk.keepers.wait()).await;
-        let _ = tokio::time::timeout(BEAT, self.desk.link.client.flush()).await;
+        self.work_source.keepers.close();
+        let _ = tokio::time::timeout(BEAT, self.work_source.keepers.wait()).await;
+        let _ = tokio::time::timeout(BEAT, self.work_source.link.client.flush()).await;
     }
 }
 
 struct RemoteDesk {
     link: Link,
-    health: Board,
+    health: HealthHandle,
     /// The job specs that this node has verified, in the order of their next turn.
     queues: Mutex<VecDeque<(SpecDigest, Option<PullConsumer>)>>,
     pulled: Mutex<Vec<jetstream::Message>>,
@@ -114,7 +116,7 @@ struct RemoteDesk {
 }
 
 #[async_trait]
-impl Desk for RemoteDesk {
+impl WorkSource for RemoteDesk {
     async fn wait(&self) -> bool {
         let mut queues = self.queues.lock().await;
         for _ in 0..queues.len() {
@@ -135,19 +137,19 @@ impl Desk for RemoteDesk {
         false
     }
 
-    async fn claim(&self, offer: Offer) -> Option<Order> {
+    async fn claim(&self, offer: FreeEngine) -> Option<WorkOrder> {
         let ticket = self.pulled.lock().await.pop()?;
         let task = str::from_utf8(&ticket.payload).ok().and_then(|id| id.parse().ok());
-        let (verdict, order) = match self.link.ask(&Request::Claim(Box::new(Offer { task, ..offer }))).await {
+        let (verdict, order) = match self.link.ask(&Request::Claim(Box::new(FreeEngine { task, ..offer }))).await {
             Ok(Reply::Run { lease, attempt, spec, text }) => {
                 let ((done, report), (progress, shown)) = (oneshot::channel(), watch::channel(Progress::default()));
                 let kept = attempt.is_some().then(|| ticket.clone());
                 let keeper = Keeper { link: self.link.clone(), health: self.health.clone(), lease, ticket: kept };
                 self.keepers.spawn(keeper.keep(shown, report));
                 let verdict = if attempt.is_some() { AckKind::Progress } else { AckKind::Nak(None) };
-                (verdict, Some(Order::Run(Assignment { attempt, spec, text, progress, done })))
+                (verdict, Some(WorkOrder::Run(Assignment { attempt, spec, text, progress, done })))
             }
-            Ok(Reply::Switch(preset)) => (AckKind::Nak(None), Some(Order::Switch(preset))),
+            Ok(Reply::Switch(preset)) => (AckKind::Nak(None), Some(WorkOrder::Switch(preset))),
             Ok(Reply::Gone) => (AckKind::Ack, None),
             _ => (AckKind::Nak(Some(LATER)), None),
         };
@@ -182,7 +184,7 @@ impl RemoteDesk {
 /// Sees one assignment through.
 struct Keeper {
     link: Link,
-    health: Board,
+    health: HealthHandle,
     lease: LeaseId,
     ticket: Option<jetstream::Message>,
 }

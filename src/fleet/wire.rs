@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    actors::{EngineHealth, Offer},
+    actors::{EngineHealth, FreeEngine},
     contract::{Failure, JobSpec},
     engine::{Fault, Progress, Usage},
     ids::{AttemptNo, Hash, SpecDigest, TaskId},
@@ -22,7 +22,7 @@ pub enum Request {
         node: NodeName,
         engines: BTreeMap<String, EngineHealth>,
     },
-    Claim(Box<Offer>),
+    Claim(Box<FreeEngine>),
     Progress(LeaseId, Progress),
     Report(LeaseId, Ending),
 }

@@ -15,14 +15,14 @@ use http_body_util::BodyExt;
 use tokio::time::Instant;
 
 use super::{
-    Shared,
+    FrontState,
     connection::{Connection, Turn},
-    crowd::Crowd,
+    connection_slots::ConnectionSlots,
     locked, now_s, require,
 };
 use crate::{
-    client::protocol::{self, Credentials, ErrorCode, MAX_BODY_BYTES},
     ids::Address,
+    protocol::{self, Credentials, ErrorCode, MAX_BODY_BYTES},
 };
 
 /// Every connection may hold a body of this size, which is enough for an input in any usual spelling.
@@ -35,7 +35,7 @@ pub const LARGE_BODIES: usize = 64;
 pub struct Signer(pub Address);
 
 pub async fn authenticate(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<FrontState>>,
     Extension(connection): Extension<Arc<Connection>>,
     request: Request,
     next: Next,
@@ -57,7 +57,7 @@ pub async fn authenticate(
 }
 
 /// Copies as it reads, since a body sent in tiny chunks would otherwise pin a buffer for each.
-async fn receive(mut body: Body, large_bodies: &Crowd) -> Result<Bytes, StatusCode> {
+async fn receive(mut body: Body, large_bodies: &ConnectionSlots) -> Result<Bytes, StatusCode> {
     let announced_bytes = body.size_hint().lower().min(SMALL_BODY_BYTES as u64) as usize;
     let (mut bytes, mut seat) = (Vec::with_capacity(announced_bytes), None);
     loop {
@@ -81,7 +81,7 @@ async fn receive(mut body: Body, large_bodies: &Crowd) -> Result<Bytes, StatusCo
     }
 }
 
-impl Shared {
+impl FrontState {
     fn admit(&self, parts: &Parts, body: &[u8]) -> Result<Address, ErrorCode> {
         let (credentials, now_s) = (Credentials::parse(&parts.headers)?, now_s());
         credentials.verify(protocol::Request { method: parts.method.as_str(), path: parts.uri.path(), body }, now_s)?;

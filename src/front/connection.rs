@@ -20,7 +20,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::{
     Limits,
-    crowd::{Crowd, Seat},
+    connection_slots::{ConnectionSlots, Seat},
 };
 
 const BACKLOG: u32 = 1024;
@@ -61,7 +61,8 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 pub async fn accept_all(listener: TcpListener, tls: Option<TlsAcceptor>, router: Router, limits: &Limits) {
-    let (crowd, patience, mut tasks) = (Crowd::new(limits.connections), limits.patience, JoinSet::new());
+    let (connection_slots, patience, mut tasks) =
+        (ConnectionSlots::new(limits.connections), limits.patience, JoinSet::new());
     loop {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
@@ -71,7 +72,7 @@ pub async fn accept_all(listener: TcpListener, tls: Option<TlsAcceptor>, router:
                 continue;
             }
         };
-        let connection = Arc::new(Connection { seat: crowd.seat(), turn: watch::Sender::new(Turn::Client) });
+        let connection = Arc::new(Connection { seat: connection_slots.seat(), turn: watch::Sender::new(Turn::Client) });
         let (tls, router) = (tls.clone(), router.clone());
         tasks.spawn(async move {
             tokio::select! {

@@ -3,7 +3,7 @@
 
 mod auth;
 mod connection;
-mod crowd;
+mod connection_slots;
 mod options;
 mod pending;
 mod queue;
@@ -28,14 +28,16 @@ pub use options::{Limits, Options, Tls};
 use tokio::{net::TcpListener, sync::Semaphore, time::Instant};
 use tokio_rustls::TlsAcceptor;
 
-use self::{crowd::Crowd, pending::Uploads, queue::Queue, rate::Rates, replay::Replays, waiters::Waiters};
+use self::{
+    connection_slots::ConnectionSlots, pending::Uploads, queue::Queue, rate::Rates, replay::Replays, waiters::Waiters,
+};
 use crate::{
     actors::Context,
-    client::protocol::ErrorCode,
     clock,
     data_dir::DataDir,
     ids::{Address, TaskId},
     journal::{self, Journal, Task},
+    protocol::ErrorCode,
 };
 
 const TIDY_INTERVAL: Duration = Duration::from_secs(1);
@@ -73,10 +75,10 @@ impl Front {
         let Options { allowed, limits, .. } = self.options;
         let folder = data_dir.replays();
         let replays = Replays::open(&folder, now_s()).with_context(|| format!("cannot open {}", folder.display()))?;
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(FrontState {
             context,
             allowed: allowed.into_iter().collect(),
-            large_bodies: Crowd::new(auth::LARGE_BODIES),
+            large_bodies: ConnectionSlots::new(auth::LARGE_BODIES),
             replays: Mutex::new(replays),
             rates: Mutex::new(Rates::new(&limits)),
             uploads: Mutex::new(Uploads::new(&limits)),
@@ -97,12 +99,12 @@ impl Front {
 }
 
 /// What the routes work with.
-struct Shared {
+struct FrontState {
     context: Arc<Context>,
     /// Empty admits any key.
     allowed: HashSet<Address>,
     limits: Limits,
-    large_bodies: Crowd,
+    large_bodies: ConnectionSlots,
     replays: Mutex<Replays>,
     rates: Mutex<Rates>,
     uploads: Mutex<Uploads>,
@@ -111,7 +113,7 @@ struct Shared {
     store_readers: Semaphore,
 }
 
-impl Shared {
+impl FrontState {
     async fn tidy(&self) {
         loop {
             tokio::time::sleep(TIDY_INTERVAL).await;

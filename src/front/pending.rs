@@ -6,8 +6,8 @@ use tokio::time::Instant;
 
 use super::{Limits, require};
 use crate::{
-    client::protocol::ErrorCode,
     ids::{Address, ObjectRef, TaskId},
+    protocol::ErrorCode,
 };
 
 /// What an upload costs beyond its own bytes.

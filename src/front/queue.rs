@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::{Limits, locked, require};
 use crate::{
-    client::protocol::ErrorCode,
     ids::{Address, TaskId},
     journal::Journal,
+    protocol::ErrorCode,
 };
 
 /// The last fifth of the queue is kept for submitters with fewer unfinished tasks than this.

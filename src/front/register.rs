@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use axum::{Extension, Json, body::Bytes, extract::State};
 
-use super::{Shared, auth::Signer, locked, refusal, require, routes::IdInPath};
+use super::{FrontState, auth::Signer, locked, refusal, require, routes::IdInPath};
 use crate::{
-    client::protocol::{ErrorCode, Registration, Status},
     contract::{execution_spec, input_commitment},
     ids::{Address, ObjectRef},
     journal::{self, Task},
+    protocol::{ErrorCode, Registration, Status},
 };
 
 pub async fn register(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<FrontState>>,
     Extension(Signer(signer)): Extension<Signer>,
     IdInPath(id): IdInPath,
     body: Bytes,
@@ -51,7 +51,7 @@ pub async fn register(
     Ok(Json(shared.status(&task)))
 }
 
-async fn enqueue(shared: &Arc<Shared>, task: Task, object_ref: ObjectRef) -> Result<Task, ErrorCode> {
+async fn enqueue(shared: &Arc<FrontState>, task: Task, object_ref: ObjectRef) -> Result<Task, ErrorCode> {
     let upload = locked(&shared.uploads).get(task.submitter, task.id).ok_or(ErrorCode::InputNotUploaded)?;
     require(upload.object_ref == object_ref, ErrorCode::ObjectRefMismatch)?;
     require(input_commitment(&upload.input) == task.input_commitment, ErrorCode::InputCommitmentMismatch)?;

@@ -12,9 +12,9 @@ use std::{
 
 use super::require;
 use crate::{
-    client::protocol::{CLOCK_SKEW_S, Credentials, ErrorCode},
     files,
     ids::blake3_of,
+    protocol::{CLOCK_SKEW_S, Credentials, ErrorCode},
 };
 
 /// A file is a run of 8-byte words, and this is the first.

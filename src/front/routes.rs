@@ -12,15 +12,15 @@ use axum::{
     routing::{MethodRouter, get, post, put},
 };
 
-use super::{Shared, auth, register::register, tasks, upload::upload};
+use super::{FrontState, auth, register::register, tasks, upload::upload};
 use crate::{
-    client::protocol::{ErrorBody, ErrorCode, Offer},
     ids::TaskId,
+    protocol::{ErrorBody, ErrorCode, Offer},
 };
 
 const OPENAPI: &[u8] = include_bytes!("../../docs/openapi.json");
 
-pub fn router(shared: &Arc<Shared>) -> serde_json::Result<Router> {
+pub fn router(shared: &Arc<FrontState>) -> serde_json::Result<Router> {
     let context = &shared.context;
     let profiles = context.profiles.iter().map(Into::into).collect();
     let offer = Offer { executor: context.key.address(), chain_id: context.network.chain_id(), profiles };

@@ -1,13 +1,13 @@
 //! A task of the journal, as Mbongo's status object.
 
-use super::Shared;
+use super::FrontState;
 use crate::{
-    client::protocol::{self, Status},
     contract::{Code, Failure},
     journal::{Attempt, State, Task},
+    protocol::{self, Status},
 };
 
-impl Shared {
+impl FrontState {
     pub(super) fn status(&self, task: &Task) -> Status {
         let state = state_of(task);
         let (attempt, usage) = (task.attempts.last(), task.attempts.last().and_then(|attempt| attempt.usage));

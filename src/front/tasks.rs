@@ -8,12 +8,12 @@ use axum::{
 };
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Shared, auth::Signer, locked, refusal, require, routes::IdInPath};
+use super::{FrontState, auth::Signer, locked, refusal, require, routes::IdInPath};
 use crate::{
-    client::protocol::{ErrorCode, MAX_PAGE_TASKS, MAX_WAIT_S, Paging, Status, TaskPage, Watch},
     contract::MAX_OUTPUT_BYTES,
     ids::{Address, TaskId},
     journal::{self, Event, Filter, Party, Task},
+    protocol::{ErrorCode, MAX_PAGE_TASKS, MAX_WAIT_S, Paging, Status, TaskPage, Watch},
     vault::Kind,
 };
 
@@ -23,7 +23,7 @@ const DEFAULT_PAGE_TASKS: usize = 50;
 /// A listing counts as one more request for each this many tasks in it.
 const TASKS_PER_REQUEST: usize = 10;
 
-impl Shared {
+impl FrontState {
     /// A task that is on chain or was registered here, with the executor that it names.
     pub(super) async fn find(&self, id: TaskId) -> Result<Option<(Task, Address)>, ErrorCode> {
         let ours = self.task(id).await?.filter(|task| task.height.is_some() || task.registration.is_some());
@@ -69,7 +69,7 @@ impl Shared {
 }
 
 pub async fn status(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<FrontState>>,
     Extension(Signer(signer)): Extension<Signer>,
     IdInPath(id): IdInPath,
     query: Result<Query<Watch>, QueryRejection>,
@@ -92,7 +92,7 @@ pub async fn status(
 }
 
 pub async fn list(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<FrontState>>,
     Extension(Signer(signer)): Extension<Signer>,
     query: Result<Query<Paging>, QueryRejection>,
 ) -> Result<Json<TaskPage>, ErrorCode> {
@@ -113,7 +113,7 @@ pub async fn list(
 }
 
 pub async fn result(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<FrontState>>,
     Extension(Signer(signer)): Extension<Signer>,
     IdInPath(id): IdInPath,
 ) -> Result<Vec<u8>, ErrorCode> {
@@ -142,7 +142,7 @@ fn check_result_held(task: &Task) -> Result<(), ErrorCode> {
 }
 
 pub async fn cancel(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<FrontState>>,
     Extension(Signer(signer)): Extension<Signer>,
     IdInPath(id): IdInPath,
 ) -> Result<Json<Status>, ErrorCode> {
@@ -151,7 +151,7 @@ pub async fn cancel(
 }
 
 pub async fn delete_result(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<FrontState>>,
     Extension(Signer(signer)): Extension<Signer>,
     IdInPath(id): IdInPath,
 ) -> Result<Json<Status>, ErrorCode> {

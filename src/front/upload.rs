@@ -6,16 +6,16 @@ use axum::{Extension, Json, body::Bytes, extract::State, http::StatusCode};
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
-use super::{Shared, auth::Signer, locked, pending::Pending, require};
+use super::{FrontState, auth::Signer, locked, pending::Pending, require};
 use crate::{
-    client::protocol::{ErrorCode, Upload, Uploaded},
     contract::{Code, canonical, input_commitment},
     ids::{ObjectRef, TaskId, random},
     profile::Profile,
+    protocol::{ErrorCode, Upload, Uploaded},
 };
 
 pub async fn upload(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<FrontState>>,
     Extension(Signer(signer)): Extension<Signer>,
     body: Bytes,
 ) -> Result<(StatusCode, Json<Uploaded>), ErrorCode> {

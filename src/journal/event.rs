@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use crate::{
     chain::Signature,
     contract::Failure,
-    engine::Usage,
     ids::{Address, AttemptNo, Commitment, Generation, ObjectRef, TaskId},
 };
 
@@ -136,4 +135,17 @@ pub enum HostEvent {
 pub enum Entry {
     Task(TaskId, Record),
     Host(Record<HostEvent>),
+}
+
+/// What an answer cost, as it is stored: a new field needs a new journal format.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// The whole prompt, the reused prefix included.
+    pub input_tokens: u32,
+    /// The whole answer, generated or fed.
+    pub output_tokens: u32,
+    pub prefill_ms: u64,
+    pub decode_ms: u64,
+    /// The token budget ended the answer.
+    pub cut_off: bool,
 }

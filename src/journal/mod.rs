@@ -25,7 +25,7 @@ use std::{
 
 pub use backup::{Imported, Piece};
 pub use check::Findings;
-pub use event::{EngineTag, Entry, Event, HostEvent, Owner, Party, Record};
+pub use event::{EngineTag, Entry, Event, HostEvent, Owner, Party, Record, Usage};
 pub use layout::{History, Meta, Position};
 pub use meta::{Cursor, FORMAT, Header, Pin, Tally};
 pub use payloads::DurableResult;
@@ -91,11 +91,11 @@ pub struct Parts {
 /// A cheap handle. The writer ends, and the store closes, when the last one drops.
 #[derive(Clone)]
 pub struct Journal {
-    shared: Arc<Shared>,
+    shared: Arc<JournalState>,
     writes: mpsc::Sender<writer::Request>,
 }
 
-struct Shared {
+struct JournalState {
     parts: Parts,
     unfinished: RwLock<Unfinished>,
     /// The disk error in force, if any.
@@ -109,7 +109,7 @@ struct Shared {
 impl Journal {
     /// Checks the format, the key and every unfinished task. Damage is an error, never a fresh start.
     pub async fn open(parts: Parts) -> Result<Self, Error> {
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(JournalState {
             parts,
             unfinished: RwLock::default(),
             fault: RwLock::default(),
@@ -186,7 +186,7 @@ impl Journal {
     }
 }
 
-impl Shared {
+impl JournalState {
     fn fault(&self) -> Option<String> {
         self.fault.read().unwrap_or_else(PoisonError::into_inner).clone()
     }

@@ -1,11 +1,10 @@
 //! Payloads and their records, in the one safe order: the file is durable before the record that
 //! names it, and is removed only after the record that lets it go.
 
-use super::{Error, Event, Journal, Task};
+use super::{Error, Event, Journal, Task, Usage};
 use crate::{
     chain::{Key, Receipt},
     contract::{CanonicalResult, input_commitment, output_commitment},
-    engine::Usage,
     ids::{AttemptNo, Commitment, ObjectRef, TaskId},
     vault::{Kind, Payload},
 };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::{
-    Error, History, HostEvent, Journal, Meta, Order, Position, Record, Shared, State, Task, Unfinished,
+    Error, History, HostEvent, Journal, JournalState, Meta, Order, Position, Record, State, Task, Unfinished,
     layout::{Facet, decode_host, host_key, meta_key, position, task_key, task_keys},
 };
 use crate::{
@@ -126,7 +126,7 @@ impl Journal {
     }
 }
 
-impl Shared {
+impl JournalState {
     pub(super) fn history(&self, id: TaskId) -> Result<Option<History>, Error> {
         self.parts.store.get(&task_key(id))?.map(|bytes| History::decode(id, &bytes)).transpose()
     }

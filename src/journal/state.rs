@@ -9,12 +9,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
+    Usage,
     event::{Event, Owner, Record},
     task::{Anchor, Attempt, Registration, Task},
 };
 use crate::{
     contract::{Code, Failure},
-    engine::Usage,
     ids::AttemptNo,
 };
 

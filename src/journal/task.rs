@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    Usage,
     event::{EngineTag, Owner},
     state::State,
 };
@@ -12,7 +13,6 @@ use crate::{
     chain::Signature,
     clock::millis,
     contract::{Code, Failure},
-    engine::Usage,
     ids::{Address, AttemptNo, Commitment, ObjectRef, TaskId},
     vault::Kind,
 };

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Batch, Entry, Error, Event, History, HostEvent, Meta, Record, Shared, Tally, Task,
+    Batch, Entry, Error, Event, History, HostEvent, JournalState, Meta, Record, Tally, Task,
     layout::{self, host_key, index_keys, meta_key, task_key},
 };
 use crate::{
@@ -52,7 +52,7 @@ pub(super) struct Request {
     pub reply: oneshot::Sender<Result<Verdicts, Error>>,
 }
 
-pub(super) async fn run(shared: Arc<Shared>, mut queue: mpsc::Receiver<Request>) {
+pub(super) async fn run(shared: Arc<JournalState>, mut queue: mpsc::Receiver<Request>) {
     let mut host_counter = 0;
     let mut recovery = tokio::time::interval(RECOVERY_INTERVAL);
     recovery.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -76,11 +76,15 @@ pub(super) async fn run(shared: Arc<Shared>, mut queue: mpsc::Receiver<Request>)
 }
 
 /// A panic in the store is a disk fault like any other: the writer must outlive it.
-async fn contained<T>(shared: &Shared, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+async fn contained<T>(shared: &JournalState, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| Err(shared.fail("the store panicked")))
 }
 
-async fn commit(shared: &Shared, requests: Vec<Vec<Change>>, host_counter: &mut u32) -> Result<Vec<Verdicts>, Error> {
+async fn commit(
+    shared: &JournalState,
+    requests: Vec<Vec<Change>>,
+    host_counter: &mut u32,
+) -> Result<Vec<Verdicts>, Error> {
     if let Some(fault) = shared.fault() {
         return Err(Error::Disk(fault));
     }
@@ -98,7 +102,7 @@ async fn commit(shared: &Shared, requests: Vec<Vec<Change>>, host_counter: &mut 
 }
 
 /// Lifts a disk fault once both the store and the vault take a write again.
-async fn recover(shared: &Shared) {
+async fn recover(shared: &JournalState) {
     if shared.fault().is_none() {
         return;
     }
@@ -123,7 +127,7 @@ async fn recover(shared: &Shared) {
 
 /// A commit in the making.
 struct Draft<'a> {
-    shared: &'a Shared,
+    shared: &'a JournalState,
     now_ms: u64,
     host_counter: &'a mut u32,
     batch: Batch,

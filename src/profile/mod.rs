@@ -5,6 +5,7 @@ mod catalogue;
 mod folder;
 pub mod mbongo;
 mod scaffold;
+pub mod schema;
 
 use std::sync::Arc;
 

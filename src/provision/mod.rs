@@ -82,7 +82,7 @@ impl Provisioner {
 
     /// Fetches whatever `choice` lacks. What is quick to refuse is looked at first.
     pub async fn setup(&self, choice: &Choice) -> anyhow::Result<Setup> {
-        let wanted = model::Wanted::parse(&choice.model)?;
+        let wanted = model::ModelChoice::parse(&choice.model)?;
         let mut loaded = Vec::<Profile>::new();
         for name in &choice.profiles {
             let profile = self.profile(name).await?;

@@ -130,13 +130,13 @@ fn describe(metadata: &Metadata, sha256: String, size_bytes: u64) -> ModelSpec {
 }
 
 /// The meaning of `--model`.
-pub(super) enum Wanted {
+pub(super) enum ModelChoice {
     Pinned,
     Converted(&'static Checkpoint),
     File(PathBuf),
 }
 
-impl Wanted {
+impl ModelChoice {
     pub fn parse(choice: &str) -> Result<Self, Failure> {
         if choice == PINNED_MODEL {
             return Ok(Self::Pinned);
@@ -152,12 +152,12 @@ impl Wanted {
 }
 
 impl Provisioner {
-    pub(super) async fn model(&self, wanted: Wanted, runtime: &Runtime) -> anyhow::Result<Model> {
+    pub(super) async fn model(&self, wanted: ModelChoice, runtime: &Runtime) -> anyhow::Result<Model> {
         let pinned = self.pinned_model.clone();
         let (path, spec) = match wanted {
-            Wanted::File(path) => return Ok(blocking(move || Model::of_file(path, pinned)).await?),
-            Wanted::Pinned => (self.download_pinned().await?, pinned),
-            Wanted::Converted(checkpoint) => self.convert(checkpoint, runtime).await?,
+            ModelChoice::File(path) => return Ok(blocking(move || Model::of_file(path, pinned)).await?),
+            ModelChoice::Pinned => (self.download_pinned().await?, pinned),
+            ModelChoice::Converted(checkpoint) => self.convert(checkpoint, runtime).await?,
         };
         Ok(blocking(move || Model::of_cached(path, spec)).await?)
     }
@@ -165,10 +165,10 @@ impl Provisioner {
     /// The model that is at hand without a download, if any.
     pub async fn find_model(&self, choice: &str) -> anyhow::Result<Option<Model>> {
         let (dir, pinned) = (self.model_dir(choice), self.pinned_model.clone());
-        let spec = match Wanted::parse(choice)? {
-            Wanted::File(path) => return Ok(Some(blocking(move || Model::of_file(path, pinned)).await?)),
-            Wanted::Pinned => Some(pinned),
-            Wanted::Converted(checkpoint) => cache::read_record(&dir)?.map(|record| checkpoint.spec(&record)),
+        let spec = match ModelChoice::parse(choice)? {
+            ModelChoice::File(path) => return Ok(Some(blocking(move || Model::of_file(path, pinned)).await?)),
+            ModelChoice::Pinned => Some(pinned),
+            ModelChoice::Converted(checkpoint) => cache::read_record(&dir)?.map(|record| checkpoint.spec(&record)),
         };
         let found = spec.map(|spec| (dir.join(&spec.artifact_name), spec)).filter(|(path, _)| path.exists());
         Ok(blocking(move || found.map(|(path, spec)| Model::of_cached(path, spec)).transpose()).await?)

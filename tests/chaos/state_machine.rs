@@ -1,15 +1,13 @@
 //! Random events thrown at the task state machine, legal or not.
 
+use crate::checker::{self, Ending};
 use mbongo_worker::{
     chain::Signature,
     contract::Code,
-    engine::Usage,
     ids::{AttemptNo, Commitment, Generation, TaskId},
-    journal::{EngineTag, Event, History, Owner, Party, Record, State, Task},
+    journal::{EngineTag, Event, History, Owner, Party, Record, State, Task, Usage},
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
-
-use crate::checker::{self, Ending};
 
 fn events() -> Vec<Event> {
     let (ours, failure) = (Commitment([1; 32]), Code::InferenceFailed.because("test"));

@@ -2,15 +2,15 @@
 
 use std::io::{Cursor, Write};
 
+use crate::user::{Ran, User};
 use flate2::{Compression, write::ZlibEncoder};
 use mbongo_worker::{
-    client::{Oversize, Terms, document},
+    client::{Oversize, Terms},
+    documents,
     ids::Address,
 };
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use zip::{ZipWriter, write::SimpleFileOptions};
-
-use crate::user::{Ran, User};
 
 const COLUMNS_PDF: &[u8] = include_bytes!("fixtures/columns-writer.pdf");
 const COLUMNS_DOCX: &[u8] = include_bytes!("fixtures/columns-writer.docx");
@@ -128,7 +128,7 @@ fn a_word_file_gives_its_header_and_what_a_reader_sees_of_its_body() {
         <w:p><mc:Choice><w:p><w:t>Boxed</w:t></w:p></mc:Choice><mc:Fallback><w:t>Boxed</w:t></mc:Fallback></w:p></w:body>";
     let header = "<w:hdr><w:p><w:t>Top</w:t></w:p></w:hdr>";
     let file = docx(&[("word/document.xml", body), ("word/header1.xml", header), ("word/header2.xml", header)]);
-    assert_eq!(document::extract(&file).unwrap(), "Top\nR&D lead, café\nBoxed\n");
+    assert_eq!(documents::extract(&file).unwrap(), "Top\nR&D lead, café\nBoxed\n");
 }
 
 #[test]
@@ -154,14 +154,14 @@ proptest! {
             clean.replace('é', "e\u{301}").trim_end().into(),
             format!("{before}\x0c{after}\x0c").into_bytes(),
         ] {
-            prop_assert_eq!(&document::extract(&saved).unwrap(), &clean);
+            prop_assert_eq!(&documents::extract(&saved).unwrap(), &clean);
         }
     }
 
     #[test]
     fn reading_a_text_again_changes_nothing(text in "[a-c \t\r\n\x0b\x0c\u{feff}\u{301}\u{2028}]{0,40}") {
-        let once = document::extract(text.as_bytes()).unwrap();
-        prop_assert_eq!(document::extract(once.as_bytes()).unwrap(), once);
+        let once = documents::extract(text.as_bytes()).unwrap();
+        prop_assert_eq!(documents::extract(once.as_bytes()).unwrap(), once);
     }
 
     #[test]
@@ -183,8 +183,8 @@ proptest! {
         let mut flipped = COLUMNS_DOCX.to_vec();
         flips.into_iter().for_each(|(at, byte)| flipped[at] = byte);
         for file in [flipped, docx(&[("word/document.xml", &tags.concat())])] {
-            if let Ok(text) = document::extract(&file) {
-                prop_assert!(!text.is_empty() && document::collapse(&text) == text);
+            if let Ok(text) = documents::extract(&file) {
+                prop_assert!(!text.is_empty() && documents::collapse(&text) == text);
             }
         }
     }

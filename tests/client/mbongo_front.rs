@@ -3,6 +3,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use crate::user::{User, transactions};
 use axum::{
     Json, Router,
     body::Bytes,
@@ -12,19 +13,17 @@ use axum::{
 };
 use mbongo_worker::{
     chain::{self, Chain, ComputeTask, Key, Network, NodeClient, Payload, Receipt, Signature, Transaction},
-    client::protocol::ServedProfile,
     clock,
     contract::{canonical, input_commitment, output_commitment},
     devnet::Devnet,
     ids::{Address, Commitment, Hash, TaskId, random},
+    protocol::ServedProfile,
 };
 use serde_json::{Value, json};
 use tokio::{
     net::TcpListener,
     sync::{Mutex, MutexGuard},
 };
-
-use crate::user::{User, transactions};
 
 const V3_SPEC: &str = "d767501bc595c7447ecb4b6ec3a6ee96b3bb71dbaf5571114f6c48b30142a2a0";
 type Refusal = (u16, &'static str);

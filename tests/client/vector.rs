@@ -1,18 +1,16 @@
 //! Request signing: Mbongo's vector, and the verifier's refusals.
 
+use crate::upstream;
 use hex::FromHex;
 use mbongo_worker::{
     chain::Key,
-    client::{
-        Oversize, Terms, document,
-        protocol::{Credentials, ErrorCode, Request, State, Status},
-    },
+    client::{Oversize, Terms},
+    documents,
     ids::parse_hex32,
     profile,
+    protocol::{Credentials, ErrorCode, Request, State, Status},
 };
 use serde_json::{Value, json};
-
-use crate::upstream;
 
 #[test]
 #[ignore = "reads Mbongo's vector at $MBONGO_UPSTREAM"]
@@ -33,7 +31,7 @@ fn mbongos_vector_reproduces() {
     );
 
     let v3 = Terms::mbongo(text("task", "executor").parse().unwrap());
-    let input = v3.input(&document::read(&upstream("front/synthetic-cv.txt")).unwrap(), Oversize::Refuse).unwrap();
+    let input = v3.input(&documents::read(&upstream("front/synthetic-cv.txt")).unwrap(), Oversize::Refuse).unwrap();
     assert_eq!(input.bytes().len(), vector["fixture"]["input_canonical_bytes"]);
     assert_eq!(input.commitment().to_string(), text("fixture", "input_commitment"));
 

@@ -1,7 +1,7 @@
 //! Text read from a user's file stays the same when it is saved and read again.
 #![no_main]
 
-use mbongo_worker::client::document::extract;
+use mbongo_worker::documents::extract;
 
 /// A PDF is read by a child process, which here would be the fuzzer itself.
 fn read(bytes: &[u8]) -> Option<String> {

@@ -5,10 +5,10 @@ use std::time::Duration;
 use ractor::RpcReplyPort;
 use tokio::sync::{oneshot, watch};
 
-use super::{Message, Queue, Running};
+use super::{Message, Running, SchedulerState};
 use crate::{
     actors::{
-        Assignment, Offer, Order, Report,
+        Assignment, FreeEngine, Report, WorkOrder,
         policy::retry::Step,
         preflight::{Check, Verdict},
         wiring::Background,
@@ -21,16 +21,16 @@ use crate::{
 const PREFLIGHT_LIMIT: Duration = Duration::from_secs(10);
 const PROBE_TEXT: &str = "This short note is here to test the engine. It says nothing else.";
 
-impl Queue {
-    pub(super) async fn claim(&mut self, offer: Offer, reply: RpcReplyPort<Option<Order>>) {
+impl SchedulerState {
+    pub(super) async fn claim(&mut self, offer: FreeEngine, reply: RpcReplyPort<Option<WorkOrder>>) {
         let order = if reply.is_closed() || self.is_held() { None } else { self.order(offer).await };
-        if let Err(ractor::MessagingErr::SendErr(Some(Order::Run(unsent)))) = reply.send(order) {
+        if let Err(ractor::MessagingErr::SendErr(Some(WorkOrder::Run(unsent)))) = reply.send(order) {
             let _ =
                 unsent.done.send(Report::Void(Code::InferenceFailed.because("the engine left before it got the task")));
         }
     }
 
-    async fn order(&mut self, offer: Offer) -> Option<Order> {
+    async fn order(&mut self, offer: FreeEngine) -> Option<WorkOrder> {
         self.retry.preset_starts(&offer.engine.preset);
         let (journal, node) = (self.context.journal.clone(), offer.engine.node.clone());
         let task = journal.unfinished(|tasks| match self.retry.next(tasks, &node, offer.task, journal.now_ms()) {
@@ -50,12 +50,12 @@ impl Queue {
                 let (assignment, listener) =
                     self.assign(None, spec, PROBE_TEXT.into(), |report| Message::Probed(prober, report));
                 self.probes.insert(node, listener);
-                Some(Order::Run(assignment))
+                Some(WorkOrder::Run(assignment))
             }
         }
     }
 
-    async fn open(&mut self, task: Task, offer: Offer) -> Option<Order> {
+    async fn open(&mut self, task: Task, offer: FreeEngine) -> Option<WorkOrder> {
         let first = task
             .attempts
             .get(task.forgiven_attempts)
@@ -77,7 +77,7 @@ impl Queue {
                     self.assign(Some((id, number)), spec, text, move |report| Message::Ended(id, number, report));
                 context.health.update(|health| health.running.insert(id, assignment.progress.subscribe()));
                 self.running.insert(id, Running { number, node, _listener });
-                return Some(Order::Run(assignment));
+                return Some(WorkOrder::Run(assignment));
             }
             Some(Verdict::Refused(failure)) => {
                 self.outbox.push((id, started));
@@ -99,9 +99,9 @@ impl Queue {
     }
 
     /// A preset that no longer starts would otherwise hold up the queue for ever.
-    async fn switch(&mut self, id: TaskId, preset: String) -> Option<Order> {
+    async fn switch(&mut self, id: TaskId, preset: String) -> Option<WorkOrder> {
         if self.retry.may_switch(&preset, self.context.journal.now_ms()) {
-            return Some(Order::Switch(preset));
+            return Some(WorkOrder::Switch(preset));
         }
         let cause =
             format!("no engine starts with {preset}, the preset of its first attempt; a retry takes the present one");

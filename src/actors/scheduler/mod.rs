@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 
 use super::{
-    Context, Desk, Offer, Order, Pause, Report,
+    Context, FreeEngine, Pause, Report, WorkOrder, WorkSource,
     policy::retry::{Node, Retry, Step},
     wiring::{Background, Peer, Wake},
 };
@@ -27,18 +27,18 @@ pub enum Message {
     Wake(Wake),
     /// Answered once there is something for the host's own engines to claim.
     Wait(RpcReplyPort<()>),
-    Claim(Offer, RpcReplyPort<Option<Order>>),
+    Claim(FreeEngine, RpcReplyPort<Option<WorkOrder>>),
     Ended(TaskId, AttemptNo, Report),
     Probed(Node, Report),
 }
 
 #[async_trait]
-impl Desk for Peer<Message> {
+impl WorkSource for Peer<Message> {
     async fn wait(&self) -> bool {
         self.call(IDLE_WAIT, Message::Wait).await.is_some()
     }
 
-    async fn claim(&self, offer: Offer) -> Option<Order> {
+    async fn claim(&self, offer: FreeEngine) -> Option<WorkOrder> {
         self.call(CLAIM_LIMIT, |reply| Message::Claim(offer, reply)).await?
     }
 }
@@ -46,7 +46,7 @@ impl Desk for Peer<Message> {
 #[derive(Clone)]
 pub struct Scheduler(pub Arc<Context>);
 
-pub struct Queue {
+pub struct SchedulerState {
     context: Arc<Context>,
     myself: ActorRef<Message>,
     retry: Retry,
@@ -68,23 +68,23 @@ struct Running {
 
 impl Actor for Scheduler {
     type Msg = Message;
-    type State = Queue;
+    type State = SchedulerState;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Queue, ActorProcessingErr> {
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<SchedulerState, ActorProcessingErr> {
         let context = self.0.clone();
         context.health.update(|health| health.pause(Pause::EngineFailing, None));
         let _alarm = Background::alarm(&myself, context.journal.follow(), Message::Wake);
         let retry = Retry::new(context.settings.max_attempts);
         let (running, probes, waiting, outbox, noted_pause) = Default::default();
-        Ok(Queue { context, myself, retry, running, probes, waiting, outbox, noted_pause, _alarm })
+        Ok(SchedulerState { context, myself, retry, running, probes, waiting, outbox, noted_pause, _alarm })
     }
 
     async fn handle(
         &self,
         _: ActorRef<Message>,
         message: Message,
-        queue: &mut Queue,
+        queue: &mut SchedulerState,
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Wake(reply) => {
@@ -103,14 +103,14 @@ impl Actor for Scheduler {
         Ok(())
     }
 
-    async fn post_stop(&self, _: ActorRef<Message>, queue: &mut Queue) -> Result<(), ActorProcessingErr> {
+    async fn post_stop(&self, _: ActorRef<Message>, queue: &mut SchedulerState) -> Result<(), ActorProcessingErr> {
         queue.running.clear();
         queue.settle().await;
         Ok(())
     }
 }
 
-impl Queue {
+impl SchedulerState {
     /// Whether the journal is behind what has happened, or behind the chain.
     fn is_held(&self) -> bool {
         let health = |health: &super::Health| health.stopping || health.pauses.contains_key(&Pause::Reconciling);

@@ -1,17 +1,17 @@
 //! From the end of an attempt to the journal: a result, or a failure with its owner.
 
-use super::Queue;
+use super::SchedulerState;
 use crate::{
     actors::{Pause, Report, policy::retry::Node},
     contract::{CanonicalResult, Code, Failure},
-    engine::{Fault, Outcome, Usage},
+    engine::{self, Fault, Outcome},
     ids::{AttemptNo, TaskId},
-    journal::{self, Change, Event, Owner, State, Task},
+    journal::{self, Change, Event, Owner, State, Task, Usage},
 };
 
 const STOPPED: &str = "interrupted: the host was asked to stop";
 
-impl Queue {
+impl SchedulerState {
     pub(super) async fn ended(&mut self, id: TaskId, number: AttemptNo, report: Report) {
         let Some(node) =
             self.running.get(&id).filter(|running| running.number == number).map(|running| running.node.clone())
@@ -21,15 +21,15 @@ impl Queue {
         match report {
             Report::Ran(Outcome { result: Ok(result), usage }) => {
                 self.engine_worked(&node);
-                self.commit(id, number, &result, usage.unwrap_or_default()).await;
+                self.commit(id, number, &result, stored(usage.unwrap_or_default())).await;
             }
             Report::Ran(Outcome { result: Err(Fault::Task(failure)), usage }) => {
-                self.fail(id, number, failure, Owner::Task, usage)
+                self.fail(id, number, failure, Owner::Task, usage.map(stored))
             }
             _ if self.is_stopping() => self.interrupt(id, number, STOPPED),
             Report::Ran(Outcome { result: Err(fault), usage }) => {
                 self.retry.engine_failed(&node, id, number);
-                self.fail(id, number, fault.into(), Owner::Attempt, usage);
+                self.fail(id, number, fault.into(), Owner::Attempt, usage.map(stored));
             }
             Report::Void(failure) => self.fail(id, number, failure, Owner::Host, None),
             Report::Lost(cause) => self.interrupt(id, number, &cause),
@@ -127,4 +127,8 @@ impl Queue {
             self.context.health.update(|health| health.pause(Pause::EngineFailing, failing));
         }
     }
+}
+
+fn stored(engine::Usage { input_tokens, output_tokens, prefill_ms, decode_ms, cut_off }: engine::Usage) -> Usage {
+    Usage { input_tokens, output_tokens, prefill_ms, decode_ms, cut_off }
 }

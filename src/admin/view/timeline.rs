@@ -5,9 +5,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    engine::Usage,
     ids::TaskId,
-    journal::{EngineTag, Entry, Error, Event, History, HostEvent, Journal, Record},
+    journal::{EngineTag, Entry, Error, Event, History, HostEvent, Journal, Record, Usage},
 };
 
 /// A task that waited through more host events than this is shown with the newest of them.

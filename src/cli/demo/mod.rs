@@ -18,9 +18,10 @@ use crate::{
     actors::{Context, EngineSettings, Settings},
     admin::view::TaskView,
     chain::Network,
-    client::{Report, document},
+    client::Report,
     data_dir::DataDir,
     devnet::{self, Devnet},
+    documents,
     engine::{Llama, Options},
     front,
     host::{self, Host, Listeners, Pinning},
@@ -39,7 +40,7 @@ pub struct Args {
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let log = NamedTempFile::new()?;
     logging::start(common.log_format, logging::DEMO, Some(Arc::new(log.reopen()?)));
-    let text = args.file.as_deref().map_or_else(|| Ok(SYNTHETIC_CV.to_owned()), document::read)?;
+    let text = args.file.as_deref().map_or_else(|| Ok(SYNTHETIC_CV.to_owned()), documents::read)?;
     // The default folder may be a provider's, so the demo keeps its journal only where it is told to.
     let scratch = TempDir::new()?;
     let data_dir = DataDir::create(if common.data_dir == settings::default_data_dir() {

@@ -9,8 +9,8 @@ use super::{
 use crate::{
     chain::{Key, Network},
     cli::submit::flags::ClientFlags,
-    client::protocol::{ErrorCode, Watch},
     ids::TaskId,
+    protocol::{ErrorCode, Watch},
 };
 
 pub async fn examine(flags: &ClientFlags, data_dir: &Path, report: &mut Report) {

@@ -12,7 +12,7 @@ use reqwest::Certificate;
 use crate::{
     chain::{Key, Network},
     cli::{Common, Exit, chain_flags::ChainFlags},
-    client::{ClientError, FrontClient, Result, Terms, Wanted, manifest::Folder},
+    client::{ClientError, FrontClient, RequestedProfile, Result, Terms, manifest::Folder},
     data_dir::DataDir,
     files,
     ids::Address,
@@ -49,8 +49,8 @@ pub struct ClientFlags {
 }
 
 impl ClientFlags {
-    pub fn wanted(&self) -> anyhow::Result<Vec<Wanted>> {
-        self.profiles.iter().map(|choice| Wanted::new(choice)).collect()
+    pub fn wanted(&self) -> anyhow::Result<Vec<RequestedProfile>> {
+        self.profiles.iter().map(|choice| RequestedProfile::new(choice)).collect()
     }
 
     pub fn key(&self, data_dir: &Path) -> Result<Key> {

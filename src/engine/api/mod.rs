@@ -15,32 +15,16 @@ use reqwest::{Client, RequestBuilder};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
-use super::Fault;
-use crate::{contract::GenerationSpec, http};
+use crate::{
+    contract::GenerationSpec,
+    decode::{Candidate, ModelError, Token, TokenId, ids},
+    http,
+};
 
 /// Ten times the largest honest reply, which is a text of 10,000 tokens with their pieces.
 const MAX_REPLY_BYTES: usize = 4 << 20;
 /// The engine may pass `n_predict` to finish a character.
 const OVERSHOOT_TOKENS: usize = 8;
-
-pub type TokenId = u32;
-
-#[derive(Clone, PartialEq, Eq, Deserialize)]
-pub struct Token {
-    pub id: TokenId,
-    /// Not always whole characters.
-    #[serde(rename = "piece", deserialize_with = "text_or_bytes")]
-    pub bytes: Vec<u8>,
-}
-
-/// A token that the model could write next.
-#[derive(Clone, Deserialize)]
-pub struct Candidate {
-    pub id: TokenId,
-    pub bytes: Vec<u8>,
-    /// Null stands for minus infinity.
-    pub logprob: Option<f32>,
-}
 
 #[derive(Deserialize)]
 pub struct Props {
@@ -144,7 +128,7 @@ struct Probabilities {
 pub struct Api(Client);
 
 impl Api {
-    pub fn new(socket: &Path) -> Result<Self, Fault> {
+    pub fn new(socket: &Path) -> Result<Self, ModelError> {
         // The server closes idle connections, which a pool would race with. A new one costs microseconds.
         http::direct().unix_socket(socket).pool_max_idle_per_host(0).build().map(Self).map_err(broken)
     }
@@ -153,16 +137,16 @@ impl Api {
         body(self.0.get("http://engine/health")).await.is_ok()
     }
 
-    pub async fn props(&self) -> Result<Props, Fault> {
+    pub async fn props(&self) -> Result<Props, ModelError> {
         reply(self.0.get("http://engine/props")).await
     }
 
-    pub async fn post<T: DeserializeOwned>(&self, route: &str, request: &impl Serialize) -> Result<T, Fault> {
+    pub async fn post<T: DeserializeOwned>(&self, route: &str, request: &impl Serialize) -> Result<T, ModelError> {
         reply(self.0.post(format!("http://engine/{route}")).json(request)).await
     }
 
     /// The model's own chat template around these messages, up to the start of the answer.
-    pub async fn apply_template(&self, system: &str, user: &str) -> Result<String, Fault> {
+    pub async fn apply_template(&self, system: &str, user: &str) -> Result<String, ModelError> {
         #[derive(Deserialize)]
         struct Reply {
             prompt: String,
@@ -172,13 +156,13 @@ impl Api {
     }
 
     /// Tokenizes the host's own text, in which markers mean what they say.
-    pub async fn tokenize_template(&self, text: &str, opens_prompt: bool) -> Result<Vec<TokenId>, Fault> {
+    pub async fn tokenize_template(&self, text: &str, opens_prompt: bool) -> Result<Vec<TokenId>, ModelError> {
         Ok(ids(&self.pieces(text, true, opens_prompt).await?))
     }
 
     /// Tokenizes text as text. The engine spells out control tokens when asked to, but not the markers
     /// that a vocabulary calls user-defined, such as `<tool_call>`; those are split here.
-    pub async fn tokenize(&self, text: &str) -> Result<Vec<Token>, Fault> {
+    pub async fn tokenize(&self, text: &str) -> Result<Vec<Token>, ModelError> {
         let mut tokens = Vec::new();
         let mut spelled = HashMap::new();
         for token in self.pieces(text, false, false).await? {
@@ -200,7 +184,7 @@ impl Api {
         Ok(tokens)
     }
 
-    async fn pieces(&self, text: &str, parse_special: bool, add_special: bool) -> Result<Vec<Token>, Fault> {
+    async fn pieces(&self, text: &str, parse_special: bool, add_special: bool) -> Result<Vec<Token>, ModelError> {
         #[derive(Deserialize)]
         struct Reply {
             tokens: Vec<Token>,
@@ -211,13 +195,17 @@ impl Api {
     }
 
     /// Saves the slot's cache to, or restores it from, a file in `--slot-save-path`.
-    pub async fn slot(&self, action: &str, file_name: &str) -> Result<(), Fault> {
+    pub async fn slot(&self, action: &str, file_name: &str) -> Result<(), ModelError> {
         self.post::<Value>(&format!("slots/0?action={action}"), &json!({ "filename": file_name })).await.map(drop)
     }
 
     /// Streams one completion. `advanced` hears the number of tokens written so far, whenever that or
     /// the evaluated part of the prompt grows; pings and repeated events do not count.
-    pub async fn complete(&self, request: &Request<'_>, mut advanced: impl FnMut(usize)) -> Result<Completion, Fault> {
+    pub async fn complete(
+        &self,
+        request: &Request<'_>,
+        mut advanced: impl FnMut(usize),
+    ) -> Result<Completion, ModelError> {
         let response_fields = ["stop", "stop_type", "stopping_word", "tokens_predicted", "timings"];
         let streamed = Streamed { request, stream: true, return_progress: true, response_fields };
         let mut events = body(self.0.post("http://engine/completion").json(&streamed)).await?.eventsource();
@@ -229,12 +217,12 @@ impl Api {
                 Err(_) => return Err(malformed()),
             };
             if event.error.is_some() {
-                return Err(Fault::Engine("engine reported an error in mid-answer".into()));
+                return Err(ModelError("engine reported an error in mid-answer".into()));
             }
             // In some builds a report on the prompt still carries the count of the request before.
             let tokens = if event.prompt_progress.is_some() { completion.tokens } else { event.tokens_predicted };
             if tokens > request.n_predict + OVERSHOOT_TOKENS {
-                return Err(Fault::Engine("engine wrote past its token limit".into()));
+                return Err(ModelError("engine wrote past its token limit".into()));
             }
             let processed = event.prompt_progress.map_or(0, |progress| progress.processed.min(request.prompt.len()));
             if processed > evaluated || tokens > completion.tokens {
@@ -252,11 +240,11 @@ impl Api {
                 return Ok(Completion { hit_limit: event.stop_type == "limit", timings: event.timings, ..completion });
             }
         }
-        Err(Fault::Engine("engine ended its stream before the answer was complete".into()))
+        Err(ModelError("engine ended its stream before the answer was complete".into()))
     }
 
     /// Adds the part of `token` that follows a stop word, which the engine drops.
-    async fn finish_token(&self, text: &mut String, token: TokenId) -> Result<(), Fault> {
+    async fn finish_token(&self, text: &mut String, token: TokenId) -> Result<(), ModelError> {
         #[derive(Deserialize)]
         struct Reply {
             content: String,
@@ -274,10 +262,6 @@ pub fn messages(system: &str, user: &str) -> Value {
     json!([{ "role": "system", "content": system }, { "role": "user", "content": user }])
 }
 
-pub fn ids(tokens: &[Token]) -> Vec<TokenId> {
-    tokens.iter().map(|token| token.id).collect()
-}
-
 /// Ordinary tokens never join letters to the punctuation on both sides of them.
 fn as_marker(token: &Token) -> Option<&str> {
     let piece = str::from_utf8(&token.bytes).ok()?;
@@ -286,48 +270,33 @@ fn as_marker(token: &Token) -> Option<&str> {
 }
 
 /// The body of a successful reply, which fails once it passes the byte cap.
-async fn body(request: RequestBuilder) -> Result<impl Stream<Item = Result<bytes::Bytes, Fault>> + Unpin, Fault> {
+async fn body(
+    request: RequestBuilder,
+) -> Result<impl Stream<Item = Result<bytes::Bytes, ModelError>> + Unpin, ModelError> {
     let response = request.send().await.map_err(broken)?;
     if !response.status().is_success() {
-        return Err(Fault::Engine(format!(
-            "engine answered {} with status {}",
-            response.url().path(),
-            response.status()
-        )));
+        return Err(ModelError(format!("engine answered {} with status {}", response.url().path(), response.status())));
     }
     let mut received = 0;
     Ok(response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(broken)?;
         received += chunk.len();
-        if received > MAX_REPLY_BYTES { Err(Fault::Engine("engine sent an endless reply".into())) } else { Ok(chunk) }
+        if received > MAX_REPLY_BYTES { Err(ModelError("engine sent an endless reply".into())) } else { Ok(chunk) }
     }))
 }
 
-async fn reply<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Fault> {
+async fn reply<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, ModelError> {
     parse(&body(request).await?.try_collect::<Vec<_>>().await?.concat())
 }
 
-fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ModelError> {
     serde_json::from_slice(bytes).map_err(|_| malformed())
 }
 
-pub fn malformed() -> Fault {
-    Fault::Engine("engine sent a malformed reply".into())
+pub fn malformed() -> ModelError {
+    ModelError("engine sent a malformed reply".into())
 }
 
-fn broken(error: reqwest::Error) -> Fault {
-    Fault::Engine(format!("engine connection failed: {}", anyhow::Error::new(error).root_cause()))
-}
-
-fn text_or_bytes<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<u8>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    enum Piece {
-        Text(String),
-        Bytes(Vec<u8>),
-    }
-    Ok(match Piece::deserialize(input)? {
-        Piece::Text(text) => text.into_bytes(),
-        Piece::Bytes(bytes) => bytes,
-    })
+fn broken(error: reqwest::Error) -> ModelError {
+    ModelError(format!("engine connection failed: {}", anyhow::Error::new(error).root_cause()))
 }

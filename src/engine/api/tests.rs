@@ -29,13 +29,13 @@ where
 }
 
 /// The outcome, and how often progress was reported.
-async fn complete((api, _home): (Api, Home)) -> (Result<String, Fault>, usize) {
+async fn complete((api, _home): (Api, Home)) -> (Result<String, ModelError>, usize) {
     let (request, mut reports) = (Request { prompt: &[1, 2, 3], n_predict: 20, ..Request::default() }, 0);
     (api.complete(&request, |_| reports += 1).await.map(|completion| completion.text), reports)
 }
 
 async fn assert_fault(server: (Api, Home), expected: &str) {
-    let Err(Fault::Engine(cause)) = complete(server).await.0 else { panic!("no fault, instead of: {expected}") };
+    let Err(ModelError(cause)) = complete(server).await.0 else { panic!("no fault, instead of: {expected}") };
     assert!(cause.contains(expected) && !cause.contains(PRIVATE), "{cause}");
 }
 

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use mbongo_worker::{client::protocol::ErrorCode, journal::Owner};
+use super::{MODEL, RealHost, cv, failures, provision, worker};
+use crate::support::{
+    eventually,
+    process::{is_engine, signal},
+};
+use mbongo_worker::{journal::Owner, protocol::ErrorCode};
 use nix::sys::signal::Signal;
 use serde_json::Value;
 use tokio::process::Command;
-
-use super::{MODEL, RealHost, cv, failures, provision, worker};
-use crate::{
-    support::eventually,
-    support::process::{is_engine, signal},
-};
 
 const KILLED: (&str, Owner) = ("engine exited: signal 9", Owner::Attempt);
 const IN_PREFILL: &str = "attempt started";

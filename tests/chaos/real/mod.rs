@@ -7,26 +7,25 @@ mod soak;
 
 use std::{collections::BTreeSet, path::Path, sync::Arc};
 
+use crate::{
+    checker::{Checker, Evidence, canary},
+    evidence,
+    support::{
+        Config, TestHost, eventually,
+        process::{Log, Process, is_engine},
+    },
+};
 use mbongo_worker::{
     chain::{ComputeTask, Key, Network},
-    client::{
-        Client, FrontClient, Input, Oversize, Terms,
-        protocol::{State, Status, Watch},
-    },
+    client::{Client, FrontClient, Input, Oversize, Terms},
     ids::{TaskId, random},
     journal::{Event, Owner, Record},
+    protocol::{State, Status, Watch},
     provision::{Choice, Provisioner, Setup},
 };
 use nix::sys::signal::Signal;
 use serde_json::Value;
 use tokio::process::Command;
-
-use crate::{
-    checker::{Checker, Evidence, canary},
-    evidence,
-    support::process::{Log, Process, is_engine},
-    support::{Config, TestHost, eventually},
-};
 
 pub const MODEL: &str = "smollm2-135m";
 pub const PROFILE: &str = "cv-brief:v1";

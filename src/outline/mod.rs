@@ -2,7 +2,7 @@
 //! and the spans that may be quoted. Pure, and driven by the vocabulary of a profile's policy.
 
 mod dates;
-mod outline;
+mod entries;
 mod quotes;
 mod reflow;
 mod sections;
@@ -10,7 +10,7 @@ mod sections;
 mod tests;
 
 pub use dates::Period;
-pub use outline::{Entry, Outline};
+pub use entries::{Entry, Outline};
 pub use quotes::{Quote, Quoter, matches};
 pub use reflow::reflow;
 pub use sections::Section;

@@ -9,7 +9,8 @@ use std::{
 
 use regex::Regex;
 
-use crate::engine::{api::Token, schema::fold};
+use super::Token;
+use crate::profile::schema::fold;
 
 const MIN_START_CHARS: usize = 3;
 const JOINTS: [&str; 4] = [" ", "-", "'", "’"];

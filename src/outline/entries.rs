@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Period, Section, Span, dates, sections::Sections};
-use crate::engine::schema::{Node, Policy, Property};
+use crate::profile::schema::{Node, Policy, Property};
 
 /// The most lines on either side of its date that can name an entry.
 const MAX_HEAD_LINES: usize = 4;

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 
 use crate::{
     contract::{self, CanonicalResult, Code, Failure, RuntimeSpec},
+    decode::ModelError,
     ids::{Hash, Sha256},
     profile::Profile,
 };
@@ -68,7 +69,7 @@ pub struct Answer {
     pub usage: Usage,
 }
 
-/// What an answer cost. The journal stores this, so a new field needs a new journal format.
+/// What an answer cost.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     /// The whole prompt, the reused prefix included.
@@ -90,6 +91,12 @@ pub enum Fault {
     /// The engine died, stalled or broke its protocol. The cause holds no private text.
     #[error("INFERENCE_FAILED: {0}")]
     Engine(String),
+}
+
+impl From<ModelError> for Fault {
+    fn from(ModelError(cause): ModelError) -> Self {
+        Self::Engine(cause)
+    }
 }
 
 impl From<Fault> for Failure {

@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
-use super::{
-    Fault, Instance, Llama, Outcome, Runner, Usage,
-    api::{self, Sampling, Timings},
-    process::peak_memory_bytes,
-    runner::verified,
-    server::Server,
-};
 use crate::{
     contract::{self, Failure},
+    engine::{
+        Fault, Instance, Llama, Outcome, Runner, Usage,
+        api::{self, Sampling, Timings},
+        process::peak_memory_bytes,
+        server::LlamaServer,
+        verified,
+    },
     profile::Profile,
 };
 
@@ -128,7 +128,7 @@ pub async fn ours(engine: &Llama, profile: &Profile, texts: &[String], done: imp
 pub async fn peer(engine: &Llama, profile: &Profile, texts: &[String], done: impl Fn()) -> Result<Run, Failure> {
     let (threads, started) = (engine.threads(), Instant::now());
     let command = engine.command(&format!("{PEER_FLAGS} --threads {threads} --threads-batch {threads}"));
-    let server = verified(engine, async { Ok(Server::start(command).await?) }).await?;
+    let server = verified(engine, async { Ok(LlamaServer::start(command).await?) }).await?;
     let (start_up, mut samples) = (started.elapsed(), Vec::new());
     for text in texts {
         let chat = async {
@@ -167,7 +167,7 @@ struct ChatReply {
     timings: Timings,
 }
 
-async fn chat(server: &Server, profile: &Profile, text: &str) -> Result<Outcome, Fault> {
+async fn chat(server: &LlamaServer, profile: &Profile, text: &str) -> Result<Outcome, Fault> {
     let generation = &profile.job.spec.generation;
     let format = format!(r#"{{"json_schema":{{"schema":{}}},"type":"json_schema"}}"#, profile.schema.trim_end());
     let request = Chat {

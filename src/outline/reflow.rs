@@ -1,7 +1,7 @@
 //! Undoes what saving a file does to a text, so that its line breaks mean what the writer meant.
 
 use super::dates;
-use crate::engine::schema::{Policy, fold};
+use crate::profile::schema::{Policy, fold};
 
 /// A shorter line was not ended by wrapping.
 const MIN_WRAPPED_CHARS: usize = 55;

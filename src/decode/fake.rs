@@ -72,11 +72,11 @@ impl Fake {
 
 #[async_trait]
 impl Model for Fake {
-    async fn tokenize(&self, text: &str) -> Result<Vec<Token>, Fault> {
+    async fn tokenize(&self, text: &str) -> Result<Vec<Token>, ModelError> {
         Ok(tokens(text))
     }
 
-    async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, Fault> {
+    async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, ModelError> {
         *self.steps.lock().unwrap() += 1;
         if let Some(rest) = self.rest_of_script(&self.see(prompt)) {
             let Token { id, bytes } = tokens(rest).remove(0);
@@ -92,7 +92,7 @@ impl Model for Fake {
         Ok(ranked.map(|(rank, id)| Candidate { id, bytes: piece(id), logprob: Some(logprob(rank, id)) }).collect())
     }
 
-    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), Fault> {
+    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), ModelError> {
         let answer = self.see(prompt);
         let wanted = self.rest_of_script(&answer).map_or_else(|| self.rest_of_string(&answer, rule), str::to_owned);
         let (mut bytes, mut count) = (Vec::new(), 0);

@@ -4,12 +4,12 @@ use proptest::prelude::*;
 
 use super::{
     fake::{Fake, tokens},
-    pen::Choice,
+    transcript::Choice,
     *,
 };
 use crate::{
     contract::OutputSchema,
-    engine::testing::{CAREER_SCHEMA, career, seeded},
+    profile::schema::testing::{CAREER_SCHEMA, career, seeded},
 };
 
 const FREE_SCHEMA: &str = r#"{"type": "object", "required": ["notes", "mood", "tags", "cut"], "properties": {
@@ -91,11 +91,11 @@ fn without_a_policy_an_answer_over_the_budget_is_cut_off() {
 #[test]
 fn a_choice_is_asked_where_the_tokenizer_would_split() {
     let model = Fake::default();
-    let mut pen = Pen::new(&model, 100, 10);
-    pen.write("{\"a\": ");
-    assert!(block_on(pen.choose(&["[],", "[\""].map(|text| Choice::even(text.into())))).is_ok());
+    let mut transcript = Transcript::new(&model, 100, 10);
+    transcript.write("{\"a\": ");
+    assert!(block_on(transcript.choose(&["[],", "[\""].map(|text| Choice::even(text.into())))).is_ok());
     // The space belongs to the token that decides, so it is not fed.
-    assert_eq!(model.prompts.lock().unwrap()[0], crate::engine::api::ids(&tokens("{\"a\":")));
+    assert_eq!(model.prompts.lock().unwrap()[0], ids(&tokens("{\"a\":")));
 }
 
 const JOBS_SCHEMA: &str = r#"{"type": "object", "required": ["city", "jobs", "tags"], "properties": {
@@ -142,10 +142,10 @@ fn a_string_that_is_full_needs_no_step_to_end() {
 fn a_model_that_ignores_its_rule_is_at_fault() {
     for script in [r#"{"a": "x"]"#, r#"{"a": "\q","#] {
         let model = Fake { script: Some(script), ..Fake::default() };
-        let mut pen = Pen::new(&model, 100, 50);
-        pen.write("{\"a\": ");
-        let composed = block_on(pen.compose(12, &[",".into()], false, &Endings::default()));
-        assert!(matches!(composed, Err(Stop::Fault(Fault::Engine(cause))) if cause.contains("grammar")), "{script}");
+        let mut transcript = Transcript::new(&model, 100, 50);
+        transcript.write("{\"a\": ");
+        let composed = block_on(transcript.compose(12, &[",".into()], false, &Endings::default()));
+        assert!(matches!(composed, Err(Stop::Failed(ModelError(cause))) if cause.contains("grammar")), "{script}");
     }
 }
 

@@ -3,11 +3,10 @@
 
 use serde_json::Value;
 
-use super::{Model, Task, measure, walk};
-use crate::engine::{
-    Fault,
-    document::Quoter,
-    schema::{Node, Policy, Property},
+use super::{Model, ModelError, Task, measure, walk};
+use crate::{
+    outline::Quoter,
+    profile::schema::{Node, Policy, Property},
 };
 
 /// Sets the enum that says whether something was left out.
@@ -47,7 +46,7 @@ pub async fn trim(
     properties: &[Property],
     policy: &Policy,
     task: &Task<'_>,
-) -> Result<(), Fault> {
+) -> Result<(), ModelError> {
     // Each turn takes something away, or ends.
     loop {
         let (text, tokens) = measure(model, answer).await?;

@@ -10,13 +10,13 @@ use serde_json::{Map, Value};
 use self::notes::Record;
 use super::{
     Stop, Task, fit,
-    pen::Pen,
+    transcript::Transcript,
     walk::{self, Scope, Walker},
 };
-use crate::engine::{
-    Fault,
-    document::{Outline, Quote, Quoter, Section, Span},
-    schema::{Node, Policy, Property},
+use crate::{
+    decode::ModelError,
+    outline::{Outline, Quote, Quoter, Section, Span},
+    profile::schema::{Node, Policy, Property},
 };
 
 const NOTE: &str = "=>";
@@ -37,8 +37,8 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(pen: Pen<'a>, properties: &'a [Property], policy: &'a Policy, task: &'a Task<'a>) -> Self {
-        let mut walker = Walker::new(pen);
+    pub fn new(transcript: Transcript<'a>, properties: &'a [Property], policy: &'a Policy, task: &'a Task<'a>) -> Self {
+        let mut walker = Walker::new(transcript);
         walker.source = Some((task.text, Quoter::new(task.text, policy)));
         let mut outline = Outline::new(task.text, properties, policy);
         if properties.iter().all(|property| property.dated().is_none()) {
@@ -47,14 +47,14 @@ impl<'a> Reader<'a> {
         Self { walker, properties, policy, task, outline, shown: 0 }
     }
 
-    pub async fn answer(mut self) -> Result<Value, Fault> {
+    pub async fn answer(mut self) -> Result<Value, ModelError> {
         let secret_known = self.secret_in_opening().await?;
         let records = self.note_entries().await?;
         if !secret_known {
             self.secret_in_signature().await?;
         }
         self.show(self.outline.units.len()).await?;
-        self.walker.pen.read(self.task.suffix).await?;
+        self.walker.transcript.read(self.task.suffix).await?;
         let mut answer = Value::Object(self.finish(records).await?);
         if let Some((_, quoter)) = &self.walker.source {
             self.walker.left_out |= fit::censor(&mut answer, self.properties, quoter);
@@ -64,14 +64,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Feeds the units before `end`.
-    async fn show(&mut self, end: usize) -> Result<(), Fault> {
+    async fn show(&mut self, end: usize) -> Result<(), ModelError> {
         let units = (self.shown..end).filter(|at| !self.is_skimmed(*at));
         let text: String = units.map(|at| &self.task.text[self.outline.units[at].span.clone()]).collect();
         self.shown = self.shown.max(end);
         if text.is_empty() {
             return Ok(());
         }
-        self.walker.pen.read_text(&format!("{}\n", text.trim_end())).await
+        self.walker.transcript.read_text(&format!("{}\n", text.trim_end())).await
     }
 
     /// Whether a unit describes a dated entry. Nothing is quoted from those, so they need not be read.
@@ -109,25 +109,25 @@ impl<'a> Reader<'a> {
     }
 
     /// Asks for the properties that the notes did not settle.
-    async fn finish(&mut self, records: Vec<Record>) -> Result<Map<String, Value>, Fault> {
+    async fn finish(&mut self, records: Vec<Record>) -> Result<Map<String, Value>, ModelError> {
         let mut answer = self.dated_lists(&records);
         let is_open = |name: &String| !answer.contains_key(name) && *name != self.policy.left_out;
         let open: Vec<_> = self.properties.iter().enumerate().filter(|(_, property)| is_open(&property.name)).collect();
         let mut quoted: Vec<_> =
             records.into_iter().flat_map(|record| record.quoted).chain(self.title_line()).collect();
-        self.walker.pen.write("{");
+        self.walker.transcript.write("{");
         for (asked, &(index, property)) in open.iter().enumerate() {
             // Half of the budget is held back in equal shares, so that no property can starve a later one.
             let later = open.len() - 1 - asked;
-            self.walker.pen.allowance =
+            self.walker.transcript.allowance =
                 self.task.max_tokens - later * self.task.max_tokens / (2 * self.properties.len());
             self.walker.scope = self.section_scope(index, &quoted);
-            self.walker.pen.write(&self.walker.layout.key(property, asked));
+            self.walker.transcript.write(&self.walker.layout.key(property, asked));
             let closer = if later == 0 { "}" } else { "," };
             let value = match self.walker.value(&property.node, &[], &[closer.to_owned()]).await {
                 Ok((value, _)) => value,
                 Err(Stop::Spent) => walk::blank(&property.node),
-                Err(Stop::Fault(fault)) => return Err(fault),
+                Err(Stop::Failed(fault)) => return Err(fault),
             };
             answer.insert(property.name.clone(), value);
             quoted = std::mem::take(&mut self.walker.scope.used);

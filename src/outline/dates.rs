@@ -5,7 +5,7 @@ use std::{fmt, sync::LazyLock};
 use regex::Regex;
 
 use super::Span;
-use crate::engine::schema::{Calendar, fold};
+use crate::profile::schema::{Calendar, fold};
 
 const YEARS: std::ops::Range<u16> = 1940..2060;
 /// The most words and marks between a start and its end, as in "- a ce jour".

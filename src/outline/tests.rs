@@ -3,8 +3,8 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 
 use super::*;
-use crate::engine::{
-    schema::{Policy, Schema},
+use crate::profile::schema::{
+    Policy, Schema,
     testing::{career, seeded},
 };
 

@@ -1,11 +1,7 @@
 //! A string in the model's own words. The model is paused wherever the host can tell what comes next.
 
-use super::{Choice, Pen, inexact};
-use crate::engine::{
-    Fault,
-    api::TokenId,
-    decode::{Stop, StringRule, copy::Endings},
-};
+use super::{Choice, Transcript, inexact};
+use crate::decode::{ModelError, Stop, StringRule, TokenId, copy::Endings};
 
 /// A JSON string as far as it has been written.
 #[derive(Default)]
@@ -15,7 +11,7 @@ struct Draft {
     end: String,
 }
 
-impl Pen<'_> {
+impl Transcript<'_> {
     /// Returns the string, unwritten, with the index of the closer that followed.
     /// An empty string is often one token, which the model can only pick if the opening quote is left to it.
     /// That costs a step, and is spared where something is `expected`.
@@ -88,6 +84,6 @@ impl Draft {
     }
 }
 
-fn ignored_grammar() -> Fault {
-    Fault::Engine("engine ignored its grammar".into())
+fn ignored_grammar() -> ModelError {
+    ModelError("engine ignored its grammar".into())
 }

@@ -7,11 +7,11 @@ use super::{
     Stop,
     copy::Endings,
     layout::Layout,
-    pen::{Choice, Pen},
+    transcript::{Choice, Transcript},
 };
-use crate::engine::{
-    document::{Period, Quote, Quoter, Span},
-    schema::{List, Node, Property, Source, Text, fold},
+use crate::{
+    outline::{Period, Quote, Quoter, Span},
+    profile::schema::{List, Node, Property, Source, Text, fold},
 };
 
 /// How much likelier a field is to take a quotation with one of its hints, and less so one with a sibling's.
@@ -33,7 +33,7 @@ pub struct Scope {
 }
 
 pub struct Walker<'a> {
-    pub pen: Pen<'a>,
+    pub transcript: Transcript<'a>,
     /// The input, under a policy.
     pub source: Option<(&'a str, Quoter<'a>)>,
     pub scope: Scope,
@@ -51,9 +51,9 @@ pub struct Walker<'a> {
 type Written = Result<(Value, usize), Stop>;
 
 impl<'a> Walker<'a> {
-    pub fn new(pen: Pen<'a>) -> Self {
+    pub fn new(transcript: Transcript<'a>) -> Self {
         let (source, scope, endings, left_out, in_item, item_is_new) = Default::default();
-        Self { pen, source, scope, endings, left_out, layout: Layout::Spaced, in_item, item_is_new }
+        Self { transcript, source, scope, endings, left_out, layout: Layout::Spaced, in_item, item_is_new }
     }
 
     /// A whole answer, in the layout with which the model starts it.
@@ -64,7 +64,7 @@ impl<'a> Walker<'a> {
 
     /// Under a policy, a value outside any item cannot run out: what was finished stands.
     pub async fn value(&mut self, node: &Node, siblings: &[Property], closers: &[String]) -> Written {
-        let mark = self.pen.mark();
+        let mark = self.transcript.mark();
         let opens_item = !matches!(node, Node::Object(_)) && std::mem::take(&mut self.item_is_new);
         let mut items = Vec::new();
         let written = match node {
@@ -82,8 +82,8 @@ impl<'a> Walker<'a> {
         }
         let value = if items.is_empty() { blank(node) } else { items.into() };
         self.left_out = true;
-        self.pen.rewind(mark);
-        self.pen.write(&value.to_string());
+        self.transcript.rewind(mark);
+        self.transcript.write(&value.to_string());
         Ok((value, 0))
     }
 
@@ -108,9 +108,9 @@ impl<'a> Walker<'a> {
         self.layout = outer.inner();
         let (comma, last) = ([",".to_owned()], prefixed(&end, closers));
         let mut closer = 0;
-        self.pen.write("{");
+        self.transcript.write("{");
         for (index, property) in asked.iter().enumerate() {
-            self.pen.write(&self.layout.key(property, index));
+            self.transcript.write(&self.layout.key(property, index));
             let closers = if index + 1 < asked.len() { &comma[..] } else { &last };
             let value;
             (value, closer) = match self.cued(property) {
@@ -120,7 +120,7 @@ impl<'a> Walker<'a> {
             fields.insert(property.name.clone(), value);
         }
         self.layout = outer;
-        self.pen.write(&end);
+        self.transcript.write(&end);
         Ok((fields.into(), closer))
     }
 
@@ -150,7 +150,7 @@ impl<'a> Walker<'a> {
         let (outer, mut end) = (self.layout, "]".to_owned());
         let mut ends = prefixed(&end, closers);
         self.layout = outer.inner();
-        self.pen.write("[");
+        self.transcript.write("[");
         let mut closer = match (list.max_items > 0 && self.can_fill(&list.item), self.scope.promised) {
             (true, true) => ends.len(),
             (true, false) => self.pick(&[ends.clone(), outer.first_item(&list.item)].concat()).await?.min(ends.len()),
@@ -160,7 +160,7 @@ impl<'a> Walker<'a> {
             if closer < ends.len() || !self.can_fill(&list.item) {
                 break;
             }
-            self.pen.write(&self.layout.separator(count - 1));
+            self.transcript.write(&self.layout.separator(count - 1));
             end = outer.close(']');
             ends = prefixed(&end, closers);
             // Under a policy the model may still ask for more, which shows that something was left out.
@@ -177,7 +177,7 @@ impl<'a> Walker<'a> {
             closer = self.pick(&ends).await?;
         }
         self.layout = outer;
-        self.pen.write(&end);
+        self.transcript.write(&end);
         Ok(closer)
     }
 
@@ -191,12 +191,12 @@ impl<'a> Walker<'a> {
     }
 
     async fn pick(&mut self, texts: &[String]) -> Result<usize, Stop> {
-        self.pen.choose(&texts.iter().cloned().map(Choice::even).collect::<Vec<_>>()).await
+        self.transcript.choose(&texts.iter().cloned().map(Choice::even).collect::<Vec<_>>()).await
     }
 
     async fn text(&mut self, text: &Text, closers: &[String], expected: bool) -> Written {
-        let (mut string, closer) = self.pen.compose(text.max_chars, closers, expected, &self.endings).await?;
-        self.pen.write(&Value::from(string.as_str()).to_string());
+        let (mut string, closer) = self.transcript.compose(text.max_chars, closers, expected, &self.endings).await?;
+        self.transcript.write(&Value::from(string.as_str()).to_string());
         if self.source.is_some() && string.chars().count() == text.max_chars && string.ends_with(char::is_alphanumeric)
         {
             // The bound may have ended it inside a word.
@@ -253,9 +253,9 @@ impl<'a> Walker<'a> {
         let choices = strings.iter().flat_map(|(string, weight)| {
             closers.iter().map(move |closer| Choice { text: format!("{string}{closer}"), weight: *weight })
         });
-        let chosen = self.pen.choose(&choices.collect::<Vec<_>>()).await?;
+        let chosen = self.transcript.choose(&choices.collect::<Vec<_>>()).await?;
         let string = strings[chosen / closers.len()].0.clone();
-        self.pen.write(&string.to_string());
+        self.transcript.write(&string.to_string());
         Ok((string, chosen % closers.len()))
     }
 }

@@ -1,4 +1,4 @@
-//! The seam between those who hold tasks and those who run them, whether in one process or in a fleet.
+//! The link between those who hold tasks and those who run them, whether in one process or in a fleet.
 //! An attempt is a pair of channel ends, so an answer that comes too late has nowhere to go.
 
 use async_trait::async_trait;
@@ -13,17 +13,17 @@ use crate::{
 };
 
 #[async_trait]
-pub trait Desk: Send + Sync {
+pub trait WorkSource: Send + Sync {
     /// Returns true once a claim is worth making, or false after a few seconds without work.
     async fn wait(&self) -> bool;
 
     /// Asks for work on behalf of an engine that is free now.
-    async fn claim(&self, offer: Offer) -> Option<Order>;
+    async fn claim(&self, offer: FreeEngine) -> Option<WorkOrder>;
 }
 
 /// A free engine, and what its files were just found to be.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Offer {
+pub struct FreeEngine {
     /// The task that a fleet node was delivered. The host's own engines take whichever is next.
     pub task: Option<TaskId>,
     pub engine: EngineTag,
@@ -32,7 +32,7 @@ pub struct Offer {
     pub model: Sha256,
 }
 
-pub enum Order {
+pub enum WorkOrder {
     Run(Assignment),
     /// Come back with this preset: a task keeps the settings of its first attempt.
     Switch(String),

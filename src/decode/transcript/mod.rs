@@ -4,10 +4,7 @@
 mod compose;
 
 use super::{Model, Prompt, Stop};
-use crate::engine::{
-    Fault,
-    api::{Candidate, Token, TokenId, ids},
-};
+use crate::decode::{Candidate, ModelError, Token, TokenId, ids};
 
 /// How many of the likeliest tokens are searched for one that is allowed: a few, and failing that many.
 const SEARCH_WIDTHS: [usize; 2] = [48, 1024];
@@ -24,13 +21,13 @@ impl Choice {
     }
 }
 
-/// A place to which the pen can go back.
+/// A place to which the transcript can go back.
 pub struct Mark {
     sealed: usize,
     open: String,
 }
 
-pub struct Pen<'a> {
+pub struct Transcript<'a> {
     model: &'a dyn Model,
     sealed: Vec<TokenId>,
     /// The text after `sealed`, whose tokens may still depend on what follows.
@@ -43,13 +40,13 @@ pub struct Pen<'a> {
     pub allowance: usize,
 }
 
-impl<'a> Pen<'a> {
+impl<'a> Transcript<'a> {
     pub fn new(model: &'a dyn Model, context: usize, allowance: usize) -> Self {
         Self { model, sealed: Vec::new(), open: String::new(), read: 0, context, sampled: 0, allowance }
     }
 
     /// Adds tokens that are no part of the answer.
-    pub async fn read(&mut self, tokens: &[TokenId]) -> Result<(), Fault> {
+    pub async fn read(&mut self, tokens: &[TokenId]) -> Result<(), ModelError> {
         let open = std::mem::take(&mut self.open);
         self.sealed.extend(self.tokenize(&open).await?);
         self.sealed.extend(tokens);
@@ -57,7 +54,7 @@ impl<'a> Pen<'a> {
         Ok(())
     }
 
-    pub async fn read_text(&mut self, text: &str) -> Result<(), Fault> {
+    pub async fn read_text(&mut self, text: &str) -> Result<(), ModelError> {
         self.read(&self.tokenize(text).await?).await
     }
 
@@ -133,7 +130,7 @@ impl<'a> Pen<'a> {
 
     /// The tokens with which the open text starts whether `a` or `b` follows it, and their text.
     /// Those before the open text's last word are sealed instead.
-    async fn shared(&mut self, a: &str, b: &str) -> Result<(Vec<TokenId>, Vec<u8>), Fault> {
+    async fn shared(&mut self, a: &str, b: &str) -> Result<(Vec<TokenId>, Vec<u8>), ModelError> {
         let (a, b) = (format!("{}{a}", self.open), format!("{}{b}", self.open));
         let (mut tokens, other) = tokio::try_join!(self.model.tokenize(&a), self.model.tokenize(&b))?;
         if spell(&tokens) != a.as_bytes() {
@@ -152,7 +149,7 @@ impl<'a> Pen<'a> {
         Ok((ids(&tokens), spell(&tokens)))
     }
 
-    async fn tokenize(&self, text: &str) -> Result<Vec<TokenId>, Fault> {
+    async fn tokenize(&self, text: &str) -> Result<Vec<TokenId>, ModelError> {
         Ok(if text.is_empty() { Vec::new() } else { ids(&self.model.tokenize(text).await?) })
     }
 
@@ -185,6 +182,6 @@ pub fn spell(tokens: &[Token]) -> Vec<u8> {
     tokens.iter().flat_map(|token| &token.bytes).copied().collect()
 }
 
-fn inexact() -> Fault {
-    Fault::Engine("the model's tokenizer changes the text that it is given; a byte-level one is needed".into())
+fn inexact() -> ModelError {
+    ModelError("the model's tokenizer changes the text that it is given; a byte-level one is needed".into())
 }

@@ -1,10 +1,10 @@
-//! What the unit tests of this folder share.
+//! What the unit tests of schemas, outlines and decoding share.
 
 use proptest::test_runner::{Config, RngSeed};
 
-use super::schema::Schema;
+use super::Schema;
 
-pub const CAREER_SCHEMA: &str = include_str!("../../profiles/cv-career-v2/output-schema.json");
+pub const CAREER_SCHEMA: &str = include_str!("../../../profiles/cv-career-v2/output-schema.json");
 
 pub fn career() -> Schema {
     Schema::parse(CAREER_SCHEMA).unwrap()

@@ -14,7 +14,7 @@ use crate::ids::Address;
 /// A submitter, or `None` for all who have not yet proved to be one.
 type Party = Option<Address>;
 
-pub struct Crowd {
+pub struct ConnectionSlots {
     capacity: usize,
     seats: Arc<Mutex<Seats>>,
 }
@@ -40,7 +40,7 @@ pub struct Seat {
     seats: Arc<Mutex<Seats>>,
 }
 
-impl Crowd {
+impl ConnectionSlots {
     pub fn new(capacity: usize) -> Self {
         Self { capacity, seats: Arc::default() }
     }
@@ -113,22 +113,22 @@ mod tests {
 
     #[test]
     fn the_largest_party_loses_its_stalest_seat() {
-        let crowd = Crowd::new(4);
-        let seats = [(); 4].map(|()| crowd.seat());
+        let connection_slots = ConnectionSlots::new(4);
+        let seats = [(); 4].map(|()| connection_slots.seat());
         for index in [2, 1, 3] {
             assert!(seats[index].claim(Address([1; 32]), 3));
         }
-        let _newcomer = crowd.seat();
+        let _newcomer = connection_slots.seat();
         assert_eq!(displaced(&seats), [false, false, true, false]);
     }
 
     #[test]
     fn a_seat_that_was_given_up_makes_room() {
-        let (crowd, submitter) = (Crowd::new(2), Address([1; 32]));
-        let (first, second) = (crowd.seat(), crowd.seat());
+        let (connection_slots, submitter) = (ConnectionSlots::new(2), Address([1; 32]));
+        let (first, second) = (connection_slots.seat(), connection_slots.seat());
         assert!(first.claim(submitter, 1) && first.claim(submitter, 1) && !second.claim(submitter, 1));
         drop(first);
         assert!(second.claim(submitter, 1));
-        assert_eq!(displaced(&[second, crowd.seat()]), [false, false]);
+        assert_eq!(displaced(&[second, connection_slots.seat()]), [false, false]);
     }
 }

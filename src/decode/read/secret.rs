@@ -3,10 +3,10 @@
 use std::{cmp::Reverse, ops::Range};
 
 use super::{DOUBTFUL, LIKELY, NOTE, Reader, Stop, UNLIKELY};
-use crate::engine::{
-    Fault,
-    document::{Quote, Section, Span, matches},
-    schema::Secret,
+use crate::{
+    decode::ModelError,
+    outline::{Quote, Section, Span, matches},
+    profile::schema::Secret,
 };
 
 /// The secret is looked for in so many units at the start of the text, and failing that at its end.
@@ -19,11 +19,11 @@ const MAX_SECRET_CHARS: usize = 60;
 
 impl Reader<'_> {
     /// Whether the secret was found before the first entry.
-    pub(super) async fn secret_in_opening(&mut self) -> Result<bool, Fault> {
+    pub(super) async fn secret_in_opening(&mut self) -> Result<bool, ModelError> {
         Ok(self.secret_is_stated() || self.ask_secret(0..self.opening().min(SECRET_UNITS)).await?)
     }
 
-    pub(super) async fn secret_in_signature(&mut self) -> Result<(), Fault> {
+    pub(super) async fn secret_in_signature(&mut self) -> Result<(), ModelError> {
         let units = self.outline.units.len();
         self.ask_secret(units.saturating_sub(SIGNATURE_UNITS).max(self.shown)..units).await.map(drop)
     }
@@ -45,7 +45,7 @@ impl Reader<'_> {
 
     /// Whether the secret was found among these units. The first candidate at the top of a text is never
     /// quoted whatever the model says, since withholding too much is the smaller harm.
-    async fn ask_secret(&mut self, units: Range<usize>) -> Result<bool, Fault> {
+    async fn ask_secret(&mut self, units: Range<usize>) -> Result<bool, ModelError> {
         let Some(secret) = &self.policy.secret else { return Ok(true) };
         let (text, candidates) = (self.task.text, self.candidates(secret, units.clone()));
         let Some(first) = candidates.first().cloned() else { return Ok(false) };
@@ -53,14 +53,14 @@ impl Reader<'_> {
         let weighted =
             candidates.into_iter().map(|span| (&text[span.clone()], if span == first { LIKELY } else { DOUBTFUL }));
         self.show(units.end).await?;
-        self.walker.pen.write(&format!("{NOTE} {} ", secret.label));
+        self.walker.transcript.write(&format!("{NOTE} {} ", secret.label));
         let nobody = ("", if at_top { UNLIKELY } else { LIKELY });
         let found = match self.walker.one_of(weighted.chain([nobody]), &["\n".to_owned()]).await {
             Ok((found, _)) => found.as_str().unwrap_or_default().to_owned(),
             Err(Stop::Spent) => text[first.clone()].to_owned(),
-            Err(Stop::Fault(fault)) => return Err(fault),
+            Err(Stop::Failed(fault)) => return Err(fault),
         };
-        self.walker.pen.write("\n");
+        self.walker.transcript.write("\n");
         if let Some((_, quoter)) = &mut self.walker.source {
             quoter.keep_secret(&found);
             match (at_top, found.is_empty()) {

@@ -6,36 +6,37 @@ mod copy;
 mod fake;
 mod fit;
 mod layout;
-mod pen;
 mod read;
 #[cfg(test)]
 mod tests;
+mod token;
+mod transcript;
 mod walk;
 
 use async_trait::async_trait;
 
 use serde_json::Value;
 
-use self::{copy::Endings, pen::Pen, read::Reader, walk::Walker};
-use super::{
-    Fault,
-    api::{Candidate, Token, TokenId, ids},
-    document,
-    schema::Schema,
-};
-use crate::contract::canonical;
+pub use self::token::{Candidate, Token, TokenId, ids};
+use self::{copy::Endings, read::Reader, transcript::Transcript, walk::Walker};
+use crate::{contract::canonical, outline, profile::schema::Schema};
+
+/// The model could not be asked. The cause holds no private text.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ModelError(pub String);
 
 /// What the decoder asks of a model.
 #[async_trait]
 pub trait Model: Sync {
     /// Never yields a control token.
-    async fn tokenize(&self, text: &str) -> Result<Vec<Token>, Fault>;
+    async fn tokenize(&self, text: &str) -> Result<Vec<Token>, ModelError>;
 
     /// The likeliest next tokens.
-    async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, Fault>;
+    async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, ModelError>;
 
     /// The number of tokens spent, and their text. If they ran out, its end may be missing.
-    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), Fault>;
+    async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), ModelError>;
 }
 
 #[derive(Clone, Copy)]
@@ -58,12 +59,12 @@ pub struct StringRule<'a> {
 enum Stop {
     /// The allowance of tokens, or the context, is used up.
     Spent,
-    Fault(Fault),
+    Failed(ModelError),
 }
 
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
+impl From<ModelError> for Stop {
+    fn from(fault: ModelError) -> Self {
+        Self::Failed(fault)
     }
 }
 
@@ -84,22 +85,22 @@ pub struct Decoded {
     pub cut_off: bool,
 }
 
-pub async fn decode(model: &dyn Model, schema: &Schema, task: &Task<'_>) -> Result<Decoded, Fault> {
-    let mut pen = Pen::new(model, task.context, task.max_tokens);
-    pen.read(task.prefix).await?;
+pub async fn decode(model: &dyn Model, schema: &Schema, task: &Task<'_>) -> Result<Decoded, ModelError> {
+    let mut transcript = Transcript::new(model, task.context, task.max_tokens);
+    transcript.read(task.prefix).await?;
     let answer = if let Some(policy) = &schema.policy {
-        let task = &Task { text: &document::reflow(task.text, policy), ..*task };
-        let mut answer = Reader::new(pen, &schema.properties, policy, task).answer().await?;
+        let task = &Task { text: &outline::reflow(task.text, policy), ..*task };
+        let mut answer = Reader::new(transcript, &schema.properties, policy, task).answer().await?;
         fit::trim(model, &mut answer, &schema.properties, policy, task).await?;
         answer
     } else {
-        pen.read(&[&ids(task.text_tokens), task.suffix].concat()).await?;
-        let mut walker = Walker::new(pen);
+        transcript.read(&[&ids(task.text_tokens), task.suffix].concat()).await?;
+        let mut walker = Walker::new(transcript);
         walker.endings = Endings::new(task.text, task.text_tokens);
         match walker.root(&schema.properties).await {
             Ok(answer) => answer,
             Err(Stop::Spent) => return Ok(cut_off(task)),
-            Err(Stop::Fault(fault)) => return Err(fault),
+            Err(Stop::Failed(fault)) => return Err(fault),
         }
     };
     let (text, tokens) = measure(model, &answer).await?;
@@ -112,7 +113,7 @@ fn cut_off(task: &Task<'_>) -> Decoded {
 }
 
 /// The budget is charged for the answer as it is delivered, without the spaces that the model saw.
-async fn measure(model: &dyn Model, answer: &Value) -> Result<(String, usize), Fault> {
+async fn measure(model: &dyn Model, answer: &Value) -> Result<(String, usize), ModelError> {
     let text = canonical::write(answer);
     let tokens = model.tokenize(&text).await?.len();
     Ok((text, tokens))

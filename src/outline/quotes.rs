@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Span, outline::SENTENCE_END};
-use crate::engine::schema::{Policy, fold};
+use super::{Span, entries::SENTENCE_END};
+use crate::profile::schema::{Policy, fold};
 
 const MAX_QUOTE_WORDS: usize = 12;
 /// So many capitalised words in a row are one name, with no break inside.

@@ -2,6 +2,8 @@
 //! by which a profile pins its decoding policy. `docs/engine.md` describes each annotation.
 
 mod policy;
+#[cfg(test)]
+pub(crate) mod testing;
 
 use std::mem::take;
 

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::engine::schema::{Node, Property};
+use crate::profile::schema::{Node, Property};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layout {

@@ -1,6 +1,6 @@
 //! Follows a text's headings, to tell which property of the schema each line is about.
 
-use crate::engine::schema::{Policy, Property, fold};
+use crate::profile::schema::{Policy, Property, fold};
 
 const MAX_HEADING_WORDS: usize = 6;
 

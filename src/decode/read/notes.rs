@@ -5,14 +5,14 @@ use std::cmp::Reverse;
 use serde_json::Value;
 
 use super::{DOUBTFUL, LIKELY, NOTE, Reader, Stop, Task, UNLIKELY};
-use crate::engine::{
-    Fault,
+use crate::{
     decode::{
-        pen::Choice,
+        ModelError,
+        transcript::Choice,
         walk::{self, Scope},
     },
-    document::{Entry, Period, Quote, Section, Span},
-    schema::{Node, Property, Text},
+    outline::{Entry, Period, Quote, Section, Span},
+    profile::schema::{Node, Property, Text},
 };
 
 /// The note on an entry that belongs to no list.
@@ -33,7 +33,7 @@ pub struct Record {
 
 impl<'a> Reader<'a> {
     /// The records, newest first.
-    pub(super) async fn note_entries(&mut self) -> Result<Vec<Record>, Fault> {
+    pub(super) async fn note_entries(&mut self) -> Result<Vec<Record>, ModelError> {
         let mut entries = self.outline.entries.clone();
         // Where the lists have headings of their own, other headings can be trusted too.
         if self.outline.units.iter().any(|unit| unit.section.is_dated(self.properties)) {
@@ -46,20 +46,20 @@ impl<'a> Reader<'a> {
 
         let Task { prefix, text_tokens, suffix, context, max_tokens, .. } = *self.task;
         let spare = context.saturating_sub(prefix.len() + text_tokens.len() + suffix.len() + max_tokens);
-        self.walker.pen.allowance = max_tokens * 3 / 4;
+        self.walker.transcript.allowance = max_tokens * 3 / 4;
         let mut records = Vec::<Record>::new();
         for entry in &entries {
             self.show(entry.head.end).await?;
-            let mark = self.walker.pen.mark();
+            let mark = self.walker.transcript.mark();
             let note = self.note(entry, records.last()).await;
             // Earlier notes show the model this text's layout, so they stay while the context has room.
-            if note.is_err() || self.walker.pen.written() > spare {
-                self.walker.pen.rewind(mark);
+            if note.is_err() || self.walker.transcript.written() > spare {
+                self.walker.transcript.rewind(mark);
             }
             match note {
                 Ok(record) => records.extend(record),
                 Err(Stop::Spent) => self.walker.left_out = true,
-                Err(Stop::Fault(fault)) => return Err(fault),
+                Err(Stop::Failed(fault)) => return Err(fault),
             }
         }
         records.sort_by_key(|record| newest_first(&record.period));
@@ -77,15 +77,15 @@ impl<'a> Reader<'a> {
             })
             .collect();
         choices.push(Choice { text: format!(" {NO_LIST}\n"), weight: self.odds_of_none(entry) });
-        self.walker.pen.write(NOTE);
-        let chosen = self.walker.pen.choose(&choices).await?;
-        self.walker.pen.write(&choices[chosen].text);
+        self.walker.transcript.write(NOTE);
+        let chosen = self.walker.transcript.choose(&choices).await?;
+        self.walker.transcript.write(&choices[chosen].text);
         let Some(&(property, _, list)) = lists.get(chosen) else { return Ok(None) };
 
         let previous = previous.filter(|previous| previous.property == property);
         self.walker.scope = self.entry_scope(entry, previous);
         let (item, _) = self.walker.item(&list.item, &["\n".to_owned()]).await?;
-        self.walker.pen.write("\n");
+        self.walker.transcript.write("\n");
         let quoted = self.walker.scope.used.split_off(1);
         let above = self.outline.units[..entry.at].iter().rev();
         let lead = above.take_while(|unit| quoted.last().is_some_and(|last| last.start < unit.span.end)).count();
