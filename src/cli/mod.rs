@@ -130,6 +130,10 @@ struct Exit {
 }
 
 pub fn main() -> ExitCode {
+    if let Err(error) = crate::core_dumps::forbid() {
+        eprintln!("error: cannot turn core dumps off: {error}");
+        return ExitCode::FAILURE;
+    }
     if let Some(status) = crate::documents::serve_if_helper() {
         return status;
     }

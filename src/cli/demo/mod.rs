@@ -11,7 +11,7 @@ use std::{
 };
 
 use serde_json::json;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::NamedTempFile;
 
 use super::{Common, engine_flags::EngineFlags, journal, logging, output, serve::DEV_MODEL, settings, stop_signal};
 use crate::{
@@ -25,6 +25,7 @@ use crate::{
     engine::{Llama, Options},
     front,
     host::{self, Host, Listeners, Pinning},
+    scratch::ScratchDir,
 };
 
 const SYNTHETIC_CV: &str = include_str!("cv.txt");
@@ -38,16 +39,13 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
-    let log = NamedTempFile::new()?;
+    let scratch = ScratchDir::new()?;
+    let log = NamedTempFile::new_in(scratch.path())?;
     logging::start(common.log_format, logging::DEMO, Some(Arc::new(log.reopen()?)));
     let text = args.file.as_deref().map_or_else(|| Ok(SYNTHETIC_CV.to_owned()), documents::read)?;
     // The default folder may be a provider's, so the demo keeps its journal only where it is told to.
-    let scratch = TempDir::new()?;
-    let data_dir = DataDir::create(if common.data_dir == settings::default_data_dir() {
-        scratch.path()
-    } else {
-        &common.data_dir
-    })?;
+    let is_default = common.data_dir == settings::default_data_dir();
+    let data_dir = DataDir::create(&if is_default { scratch.path().join("data") } else { common.data_dir.clone() })?;
 
     let demo = async {
         let (mut host, devnet) = start(&args, &data_dir).await?;
