@@ -79,9 +79,10 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let peer = bench::peer(&engine, &profiles[0], &texts, || bar.inc(1)).await?;
     let mut rows = vec![record("peer".into(), profiles[0].name(), &peer, None)?];
     for profile in profiles {
-        let (ours, text_tokens) = bench::ours(&engine, profile, &texts, || bar.inc(1)).await?;
+        let preset = engine.preset_for(std::slice::from_ref(profile));
+        let (ours, text_tokens) = bench::ours(&engine, preset, profile, &texts, || bar.inc(1)).await?;
         let comparison = ours.summary().against(&rows[0].summary, text_tokens);
-        rows.push(record(engine.preset().to_string(), profile.name(), &ours, Some(comparison))?);
+        rows.push(record(preset.to_string(), profile.name(), &ours, Some(comparison))?);
     }
     bar.finish_and_clear();
     if common.json {

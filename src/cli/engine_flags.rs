@@ -2,6 +2,9 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use strum::VariantArray;
+
 use crate::{
     client::PREFERRED_PROFILE,
     engine::{Llama, Options, Preset},
@@ -54,12 +57,17 @@ impl EngineFlags {
 pub struct LocalFlags {
     #[command(flatten)]
     pub setup: EngineFlags,
-    /// Threads for each engine [default: the physical cores, divided among the engines]
+    /// Threads for each engine [default: the performance cores, divided among the engines]
     #[arg(long, env = "MBONGO_WORKER_THREADS", value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Engine settings, in place of those that `tune` chose
-    #[arg(long, value_name = "NAME")]
+    /// Engine settings, in place of those that `tune` chose; a profile without a policy always gets 16-bit keys
+    #[arg(long, value_name = "NAME", value_parser = preset_parser())]
     pub preset: Option<Preset>,
+}
+
+fn preset_parser() -> impl TypedValueParser<Value = Preset> {
+    let described = |preset: &Preset| PossibleValue::new(<&str>::from(preset)).help(preset.description());
+    PossibleValuesParser::new(Preset::VARIANTS.iter().map(described)).try_map(|name| name.parse::<Preset>())
 }
 
 impl LocalFlags {

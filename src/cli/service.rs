@@ -25,7 +25,7 @@ pub struct WorkerFlags {
     /// How many engines run side by side; a fleet's coordinator may have 0
     #[arg(long, env = "MBONGO_WORKER_ENGINES", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(..=64))]
     pub engines: u8,
-    /// How long an engine may go without a new token; prefill gets five times that
+    /// How long a busy engine may go without a new token; a batch of a prompt gets five times that
     #[arg(long, env = "MBONGO_WORKER_STALL_TIMEOUT", value_name = "DURATION", default_value = spelled(STALL_TIMEOUT), value_parser = positive_duration)]
     stall_timeout: Duration,
 }

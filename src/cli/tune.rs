@@ -24,6 +24,9 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     } else {
         output::table(["PRESET", "TIME", "KNOWN ANSWERS"], tuning.trials.iter().map(row));
         output::line(format!("Chose {} for this CPU, runtime and model.", tuning.preset));
+        if tuning.preset.is_quantised() {
+            output::line(format!("Where a profile has no policy, {} takes its place.", tuning.preset.unquantised()));
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -14,8 +14,10 @@ use tokio::process::Command;
 use super::{
     Engine, Fault, Instance, Preset, Session,
     api::Props,
+    cores,
     prefix::Prefixes,
     server::{self, LlamaServer},
+    system_config,
 };
 use crate::{
     contract::{Code, Failure, RuntimeSpec},
@@ -47,7 +49,7 @@ const VARIABLES: [(&str, &str); 3] =
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// For each process. The default is its share of the physical cores that the host may use.
+    /// For each process. The default is its share of the performance cores that the host may use.
     pub threads: Option<NonZeroUsize>,
     /// How many processes share the cores, if more than one.
     pub side_by_side: usize,
@@ -65,7 +67,7 @@ struct LlamaState {
     threads: usize,
     cache: Option<PathBuf>,
     preset: OnceLock<Preset>,
-    /// By the schema's text. None for one that only the engine can decode.
+    /// By the schema's text. None for one without a policy.
     schemas: Mutex<HashMap<Arc<str>, Option<Arc<Schema>>>>,
 }
 
@@ -79,8 +81,7 @@ pub fn context_tokens(profile: &Profile) -> usize {
 
 impl Llama {
     pub fn new(setup: Setup, options: Options) -> Self {
-        let usable = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let cores = sysinfo::System::physical_core_count().map_or(usable, |cores| cores.clamp(1, usable));
+        let cores = cores::usable();
         let preset = options.preset.map_or_else(OnceLock::new, OnceLock::from);
         let threads = options.threads.map_or((cores / options.side_by_side.max(1)).max(1), NonZeroUsize::get);
         let cache = options.cache.or_else(|| Some(Provisioner::for_user(None).ok()?.cache));
@@ -90,6 +91,7 @@ impl Llama {
     /// To be called once before serving. Refuses a policy that cannot be honoured, and settles the preset:
     /// the stored one or, if this machine has none, the outcome of a short tune and its known-answer check.
     pub async fn prepare(&self) -> Result<Preset, Failure> {
+        system_config::check()?;
         for profile in self.profiles() {
             self.schema(profile)?;
         }
@@ -111,12 +113,21 @@ impl Llama {
         self.0.threads
     }
 
+    /// The preset of a process that answers any of the profiles.
     pub fn preset(&self) -> Preset {
-        self.0.preset.get().copied().or_else(|| super::tune::stored(self)).unwrap_or_default()
+        self.preset_for(self.profiles())
+    }
+
+    /// The chosen preset, but on a 16-bit cache unless each of `profiles` has a policy.
+    pub fn preset_for(&self, profiles: &[Profile]) -> Preset {
+        let chosen = self.0.preset.get().copied().or_else(|| super::tune::stored(self)).unwrap_or_default();
+        let has_policy = |profile| matches!(self.schema(profile), Ok(Some(_)));
+        if profiles.iter().all(has_policy) { chosen } else { chosen.unquantised() }
     }
 
     /// As [`Engine::start`].
     pub async fn session(&self, preset: Preset) -> Result<Session, Failure> {
+        system_config::check()?;
         let context = self.profiles().iter().map(context_tokens).max().unwrap_or(MAX_CONTEXT_TOKENS);
         let context = context.min(self.setup().model.context_tokens as usize);
         let mut command = self.command(&format!("{FLAGS} --ctx-size {context} {}", preset.flags(self.threads())));
@@ -155,7 +166,7 @@ impl Llama {
             return Ok(known.clone());
         }
         let schema = match Schema::parse(&profile.schema) {
-            Ok(schema) => Some(Arc::new(schema)),
+            Ok(schema) => schema.policy.is_some().then(|| Arc::new(schema)),
             Err(SchemaError::NotWalkable(_)) => None,
             Err(error) => return Err(Code::JobSpecInvalid.because(format!("{}: {error}", profile.name()))),
         };

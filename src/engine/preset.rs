@@ -1,5 +1,5 @@
 //! The sets of engine settings among which `tune` chooses. Each changes the arithmetic a little, so the
-//! journal records a task's preset by name, and a released preset never changes.
+//! journal records a task's preset by name, and a released preset's flags never change.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,41 +12,56 @@ use serde::{Deserialize, Serialize};
     Eq,
     Serialize,
     Deserialize,
-    clap::ValueEnum,
     strum::Display,
     strum::EnumString,
+    strum::IntoStaticStr,
     strum::VariantArray,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Preset {
-    /// Plain attention over 8-bit keys and bfloat16 values: the least memory
     #[default]
     Lean,
-    /// As lean, generating on half of the threads, for CPUs whose memory cannot feed them all
     LeanHalf,
-    /// Plain attention over 16-bit keys
     Exact,
-    /// Flash attention over 16-bit keys
+    ExactHalf,
     Flash,
-    /// The engine's own attention and, unless a profile pins a policy, its own JSON grammar
     Plain,
 }
 
 impl Preset {
-    /// Whether the host feeds forced JSON, even for a profile that does not ask for it.
-    pub fn walks(self) -> bool {
-        self != Self::Plain
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Lean => "Plain attention over 8-bit keys: the least memory, for profiles with a policy",
+            Self::LeanHalf => "As lean, generating on half of the threads, for CPUs whose memory cannot feed them all",
+            Self::Exact => "Plain attention over 16-bit keys",
+            Self::ExactHalf => "As exact, generating on half of the threads",
+            Self::Flash => "Flash attention over 16-bit keys",
+            Self::Plain => "The engine's own choice of attention, over 16-bit keys",
+        }
+    }
+
+    /// The same settings on 16-bit keys and values, which a profile without a policy must have.
+    pub fn unquantised(self) -> Self {
+        match self {
+            Self::Lean => Self::Exact,
+            Self::LeanHalf => Self::ExactHalf,
+            unquantised => unquantised,
+        }
+    }
+
+    pub fn is_quantised(self) -> bool {
+        self != self.unquantised()
     }
 
     pub fn flags(self, threads: usize) -> String {
-        let (attention, keys, values) = match self {
-            Self::Lean | Self::LeanHalf => ("off", "q8_0", "bf16"),
-            Self::Exact => ("off", "f16", "f16"),
-            Self::Flash => ("on", "f16", "f16"),
-            Self::Plain => ("auto", "f16", "f16"),
+        let attention = match self {
+            Self::Lean | Self::LeanHalf | Self::Exact | Self::ExactHalf => "off",
+            Self::Flash => "on",
+            Self::Plain => "auto",
         };
-        let generating = if self == Self::LeanHalf { threads.div_ceil(2) } else { threads };
+        let (keys, values) = if self.is_quantised() { ("q8_0", "bf16") } else { ("f16", "f16") };
+        let generating = if matches!(self, Self::LeanHalf | Self::ExactHalf) { threads.div_ceil(2) } else { threads };
         let cache = format!("--flash-attn {attention} --cache-type-k {keys} --cache-type-v {values}");
         format!("{cache} --threads {generating} --threads-batch {threads}")
     }

@@ -4,7 +4,6 @@ use std::{
     collections::VecDeque,
     io,
     os::unix::process::ExitStatusExt,
-    path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
     sync::{LazyLock, mpsc},
     time::Duration,
@@ -14,12 +13,11 @@ use nix::{
     errno::Errno,
     sys::{
         prctl,
-        resource::{Resource, getrlimit, setrlimit},
         signal::{Signal, kill},
     },
     unistd::{Pid, getppid},
 };
-use tempfile::TempDir;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::{
     io::AsyncReadExt,
     process::{Child, ChildStderr, Command},
@@ -29,27 +27,10 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use crate::{core_dumps, scratch::ScratchDir};
+
 const STOP_GRACE: Duration = Duration::from_secs(1);
 const LOG_TAIL_BYTES: usize = 600;
-/// A socket's whole path must fit in 108 bytes.
-const MAX_TEMP_DIR_BYTES: usize = 60;
-
-/// The process's empty home folder, which only its owner can enter, and so its socket's guard.
-pub struct Home(TempDir);
-
-impl Home {
-    pub fn new() -> io::Result<Self> {
-        let parent = Some(std::env::temp_dir()).filter(|dir| dir.as_os_str().len() <= MAX_TEMP_DIR_BYTES);
-        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("mbongo-engine-").permissions(private);
-        builder.tempdir_in(parent.as_deref().unwrap_or(Path::new("/tmp"))).map(Self)
-    }
-
-    pub fn socket(&self) -> PathBuf {
-        self.0.path().join("engine.sock")
-    }
-}
 
 /// Dropping it kills the process.
 pub struct Process {
@@ -57,7 +38,7 @@ pub struct Process {
     exit: watch::Receiver<Option<String>>,
     stop: CancellationToken,
     _kill: DropGuard,
-    _home: Home,
+    _home: ScratchDir,
 }
 
 /// The end of what the process wrote to stderr. Once it has been sent a task this may hold private
@@ -65,12 +46,12 @@ pub struct Process {
 pub type LogTail = JoinHandle<String>;
 
 impl Process {
-    /// `command` must already have a cleared environment.
-    pub async fn spawn(mut command: Command, home: Home) -> io::Result<(Self, LogTail)> {
-        let dir = home.0.path();
+    /// `command` must already have a cleared environment. `home` becomes its home and working folder.
+    pub async fn spawn(mut command: Command, home: ScratchDir) -> io::Result<(Self, LogTail)> {
+        let dir = home.path();
         command.env("HOME", dir).env("XDG_CONFIG_HOME", dir).current_dir(dir);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-        confine(&mut command)?;
+        confine(&mut command);
         let mut child = spawn_from_lasting_thread(command).await?;
         let (pid, stderr) = child.id().zip(child.stderr.take()).expect("the child is piped and not yet reaped");
         let (stop, kill) = (CancellationToken::new(), CancellationToken::new());
@@ -95,11 +76,20 @@ impl Process {
     }
 
     pub fn memory_bytes(&self) -> Option<u64> {
-        use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+        self.inspect(ProcessRefreshKind::nothing().with_memory(), sysinfo::Process::memory)
+    }
+
+    /// Of all its threads together.
+    pub fn cpu_time(&self) -> Option<Duration> {
+        let cpu = ProcessRefreshKind::nothing().with_cpu();
+        self.inspect(cpu, sysinfo::Process::accumulated_cpu_time).map(Duration::from_millis)
+    }
+
+    fn inspect(&self, kind: ProcessRefreshKind, read: fn(&sysinfo::Process) -> u64) -> Option<u64> {
         let (pid, mut system) = (sysinfo::Pid::from_u32(self.pid), System::new().ok()?);
-        let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
-        system.process(pid).filter(|_| self.exit.borrow().is_none()).map(sysinfo::Process::memory)
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, kind.without_tasks());
+        // Once it is reaped, its number may be another's.
+        system.process(pid).filter(|_| self.exit.borrow().is_none()).map(read)
     }
 }
 
@@ -111,18 +101,15 @@ pub fn peak_memory_bytes(pid: u32) -> Option<u64> {
 }
 
 #[expect(unsafe_code, reason = "the parent-death signal can only be armed between fork and exec")]
-fn confine(command: &mut Command) -> io::Result<()> {
+fn confine(command: &mut Command) {
     let host = Pid::this();
-    // A core would hold clients' text. Unlike 0, a limit of 1 also stops dumps that are piped to a handler.
-    let core_limit = getrlimit(Resource::RLIMIT_CORE)?.1.min(1);
     let arm = move || {
-        setrlimit(Resource::RLIMIT_CORE, core_limit, core_limit)?;
+        core_dumps::limit()?;
         prctl::set_pdeathsig(Signal::SIGKILL)?;
         if getppid() == host { Ok(()) } else { Err(Errno::ESRCH.into()) }
     };
-    // SAFETY: `arm` makes three async-signal-safe system calls and does not allocate.
+    // SAFETY: `arm` makes four async-signal-safe system calls and does not allocate.
     unsafe { command.process_group(0).kill_on_drop(true).pre_exec(arm) };
-    Ok(())
 }
 
 /// The parent-death signal fires when the spawning thread ends, and tokio's threads come and go.

@@ -1,16 +1,16 @@
 //! Starts `llama-server` on a private socket and waits until it has loaded its model.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use tokio::process::Command;
 
-use super::{
-    Fault,
-    api::Api,
-    process::{Home, Process},
-};
+use super::{Activity, Awaited, Fault, api::Api, process::Process, stall::frozen};
+use crate::scratch::ScratchDir;
 
-/// Generous, since a cold disk is slow and a dead process is noticed at once anyway.
+/// Generous, since a cold disk is slow and a dead or frozen process is noticed at once anyway.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(600);
 const READY_POLL: Duration = Duration::from_millis(10);
 
@@ -28,22 +28,29 @@ pub fn command(runtime: &Path, model: &Path, flags: &str) -> Command {
     command
 }
 
+/// Only its owner can enter the folder, which is all that guards the socket.
+pub(super) fn socket_in(home: &ScratchDir) -> PathBuf {
+    home.path().join("engine.sock")
+}
+
 impl LlamaServer {
     pub async fn start(mut command: Command) -> Result<Self, Fault> {
         let unstarted = |error| Fault::Engine(format!("cannot start the engine: {error}"));
-        let home = Home::new().map_err(unstarted)?;
-        let api = Api::new(&home.socket())?;
-        command.arg("--host").arg(home.socket());
+        let home = ScratchDir::new().map_err(unstarted)?;
+        let api = Api::new(&socket_in(&home))?;
+        command.arg("--host").arg(socket_in(&home));
         let (process, log) = Process::spawn(command, home).await.map_err(unstarted)?;
         let ready = async {
             while !api.is_ready().await {
                 tokio::time::sleep(READY_POLL).await;
             }
         };
+        let loading = || Some(Activity { awaited: Awaited::Prompt, cpu_time: process.cpu_time()? });
         tokio::select! {
             loaded = tokio::time::timeout(LOAD_TIMEOUT, ready) => {
                 loaded.map_err(|_| Fault::Engine(format!("engine not loaded after {} s", LOAD_TIMEOUT.as_secs())))?;
             }
+            cause = frozen(loading) => return Err(Fault::Engine(format!("{cause} while loading"))),
             cause = process.exited() => {
                 // It has seen no task, so its log is not private.
                 let log = tokio::time::timeout(READY_POLL * 10, log).await.ok().and_then(Result::ok).unwrap_or_default();

@@ -7,13 +7,13 @@ use serde_json::value::RawValue;
 use tokio::sync::{Mutex, watch};
 
 use super::{
-    Answer, Fault, Instance, Llama, Preset, Progress, STALL_TIMEOUT, Usage,
+    Activity, Answer, Fault, Instance, Llama, Preset, Progress, STALL_TIMEOUT, Usage,
     api::{Api, Request, Sampling},
     live::Live,
     prefix::{Frame, Prefixes},
     process::Process,
     server::LlamaServer,
-    traits,
+    stall::stalled,
 };
 use crate::{
     contract::Code,
@@ -94,15 +94,19 @@ impl Session {
         };
         tokio::select! {
             evaluated = evaluate => evaluated,
-            cause = traits::stalled(progress.subscribe(), STALL_TIMEOUT) => Err(Fault::Engine(cause)),
+            cause = stalled(progress.subscribe(), || self.activity(), STALL_TIMEOUT) => Err(Fault::Engine(cause)),
         }
     }
 
-    /// The schema to walk, or none if the engine's own grammar is to be used.
-    fn walkable(&self, profile: &Profile) -> Result<Option<Arc<Schema>>, Fault> {
-        // The host picks greedily where it chooses, which only a policy may ask for at a temperature above 0.
-        let may_walk = self.preset.walks() && profile.job.spec.generation.temperature_milli == 0;
-        Ok(self.engine.schema(profile).map_err(Fault::Task)?.filter(|schema| may_walk || schema.policy.is_some()))
+    /// The schema of a profile with a policy. Any other is answered by the engine alone, on a 16-bit cache.
+    fn policy_schema(&self, profile: &Profile) -> Result<Option<Arc<Schema>>, Fault> {
+        let schema = self.engine.schema(profile).map_err(Fault::Task)?;
+        // `tune` asks a question of its own, which no job spec names, under every preset.
+        let is_served = self.engine.profiles().iter().any(|served| served.job.digest == profile.job.digest);
+        if schema.is_none() && is_served && self.preset.is_quantised() {
+            return Err(Fault::Engine(format!("{} must not run on the preset {}", profile.name(), self.preset)));
+        }
+        Ok(schema)
     }
 }
 
@@ -118,7 +122,7 @@ impl Instance for Session {
     async fn infer(&self, profile: &Profile, text: &str, progress: &watch::Sender<Progress>) -> Result<Answer, Fault> {
         let slot = &mut *self.slot.lock().await;
         let (started, spec) = (Instant::now(), &profile.job.spec);
-        let (schema, frame) = (self.walkable(profile)?, self.frame(slot, profile).await?);
+        let (schema, frame) = (self.policy_schema(profile)?, self.frame(slot, profile).await?);
         let task = Task {
             prefix: &frame.prefix,
             text,
@@ -158,6 +162,10 @@ impl Instance for Session {
     fn memory_bytes(&self) -> Option<u64> {
         self.process.memory_bytes()
     }
+
+    fn activity(&self) -> Option<Activity> {
+        Some(Activity { awaited: self.api.awaited(), cpu_time: self.process.cpu_time()? })
+    }
 }
 
 /// The prompt's tokens, if they leave room for the whole budget.
@@ -172,10 +180,11 @@ fn admit(task: &Task<'_>) -> Result<u32, Fault> {
     Ok((fixed + input) as u32)
 }
 
-/// One completion under the grammar that the engine makes of the schema's own text.
+/// One completion under the grammar that the engine makes of the schema's own text. The engine chooses every token,
+/// and each counts against the budget.
 async fn generate(live: &Live<'_>, schema: &str, task: &Task<'_>) -> Result<Decoded, Fault> {
     let tokens = [task.prefix, &ids(task.text_tokens), task.suffix].concat();
-    let json_schema = serde_json::from_str::<&RawValue>(schema).ok();
+    let json_schema = Some(serde_json::from_str::<&RawValue>(schema).expect("a profile's schema is JSON"));
     let request = Request { n_predict: task.max_tokens, json_schema, ..Request::default() };
     let completion = live.complete(Prompt { tokens: &tokens, read: tokens.len() }, request).await?;
     Ok(Decoded { text: completion.text, tokens: completion.tokens, cut_off: completion.hit_limit })

@@ -1,5 +1,4 @@
-//! What the actors know of an engine, and the rules of one attempt that hold for any engine:
-//! it must keep making progress, and its answer must pass `finish`.
+//! What the actors know of an engine.
 
 use std::{sync::Arc, time::Duration};
 
@@ -8,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::{
-    contract::{self, CanonicalResult, Code, Failure, RuntimeSpec},
+    contract::{Code, Failure, RuntimeSpec},
     decode::ModelError,
     ids::{Hash, Sha256},
     profile::Profile,
@@ -54,6 +53,28 @@ pub trait Instance: Send + Sync {
 
     /// Resident memory.
     fn memory_bytes(&self) -> Option<u64>;
+
+    /// None if the process's CPU time cannot be read. Progress alone then decides whether it has stalled.
+    fn activity(&self) -> Option<Activity> {
+        None
+    }
+}
+
+/// What a process is doing between two signs of progress.
+#[derive(Debug, Clone, Copy)]
+pub struct Activity {
+    pub awaited: Awaited,
+    pub cpu_time: Duration,
+}
+
+/// What the host is waiting for from an engine.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Awaited {
+    #[default]
+    Nothing,
+    /// A batch of a prompt, or the reply to any request but a completion.
+    Prompt,
+    Token,
 }
 
 /// How far an attempt has come. It is in prefill while `output_tokens` is 0.
@@ -104,62 +125,6 @@ impl From<Fault> for Failure {
         match fault {
             Fault::Task(failure) => failure,
             Fault::Engine(cause) => Code::InferenceFailed.because(cause),
-        }
-    }
-}
-
-/// How an attempt ended, with its cost if the engine got as far as an answer.
-#[derive(Debug)]
-pub struct Outcome {
-    pub result: Result<CanonicalResult, Fault>,
-    pub usage: Option<Usage>,
-}
-
-/// The default for how long an engine may go without a new token. Prefill, which reports once a
-/// batch, gets [`PREFILL_PATIENCE`] times as long. A working engine has no total deadline.
-pub const STALL_TIMEOUT: Duration = Duration::from_secs(60);
-pub const PREFILL_PATIENCE: u32 = 5;
-
-/// How long a broken stream waits for the exit status that would explain it.
-const EXIT_STATUS_WAIT: Duration = Duration::from_secs(1);
-
-/// Runs one attempt to its end: the answer, then `finish`.
-pub async fn attempt(
-    instance: &dyn Instance,
-    profile: &Profile,
-    text: &str,
-    progress: &watch::Sender<Progress>,
-    stall_timeout: Duration,
-) -> Outcome {
-    let answer = tokio::select! {
-        biased;
-        answer = instance.infer(profile, text, progress) => answer,
-        cause = stalled(progress.subscribe(), stall_timeout) => Err(Fault::Engine(cause)),
-    };
-    match answer {
-        Ok(Answer { text, usage }) => {
-            let result = contract::finish(&profile.job, text.as_bytes()).map_err(|failure| match failure.code {
-                Code::OutputNotJson if usage.cut_off => Code::OutputNotJson.because("token budget"),
-                _ => failure,
-            });
-            Outcome { result: result.map_err(Fault::Task), usage: Some(usage) }
-        }
-        Err(Fault::Engine(cause)) => {
-            let cause = tokio::time::timeout(EXIT_STATUS_WAIT, instance.exited()).await.unwrap_or(cause);
-            Outcome { result: Err(Fault::Engine(cause)), usage: None }
-        }
-        Err(fault) => Outcome { result: Err(fault), usage: None },
-    }
-}
-
-pub(super) async fn stalled(mut progress: watch::Receiver<Progress>, stall_timeout: Duration) -> String {
-    loop {
-        let (phase, limit) = match progress.borrow_and_update().output_tokens {
-            0 => ("prefill", stall_timeout * PREFILL_PATIENCE),
-            _ => ("generation", stall_timeout),
-        };
-        if tokio::time::timeout(limit, progress.changed()).await.is_err() {
-            return format!("engine stalled: no progress in {phase} for {}", humantime::format_duration(limit));
         }
     }
 }

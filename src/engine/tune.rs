@@ -21,7 +21,6 @@ const WORTHWHILE_GAIN: f64 = 1.15;
 
 const INSTRUCTION: &str = "Copy the item and the city of an order into JSON.\n";
 const EXAMPLE: &str = "Order: ship one desk lamp to Oslo.\n{\"item\": \"desk lamp\", \"city\": \"Oslo\"}\n";
-/// A string and an enum, since the engine is asked for them in different ways.
 const SCHEMA: &str = r#"{"type": "object", "required": ["item", "city"], "additionalProperties": false, "properties": {
     "item": {"type": "string", "maxLength": 24}, 
     "city": {"enum": ["Oslo", "Lisbon", "Manila", "Nairobi", "Toronto"]}}}"#;

@@ -8,8 +8,8 @@ use serde_json::{Value, json, value::RawValue};
 use crate::{
     contract::{self, Failure},
     engine::{
-        Fault, Instance, Llama, Outcome, Runner, Usage,
-        api::{self, Sampling, Timings},
+        Fault, Instance, Llama, Outcome, Preset, Runner, Usage,
+        api::{self, NamedSampling, Timings},
         process::peak_memory_bytes,
         server::LlamaServer,
         verified,
@@ -111,8 +111,14 @@ fn per(amount: u64, unit: u64) -> f64 {
 }
 
 /// Our run, and the number of tokens in the texts.
-pub async fn ours(engine: &Llama, profile: &Profile, texts: &[String], done: impl Fn()) -> Result<(Run, u64), Failure> {
-    let (mut runner, started) = (Runner::new(engine.clone(), engine.preset()), Instant::now());
+pub async fn ours(
+    engine: &Llama,
+    preset: Preset,
+    profile: &Profile,
+    texts: &[String],
+    done: impl Fn(),
+) -> Result<(Run, u64), Failure> {
+    let (mut runner, started) = (Runner::new(engine.clone(), preset), Instant::now());
     runner.session().await?.evaluate_prompt(profile).await?;
     let (start_up, mut samples, mut text_tokens) = (started.elapsed(), Vec::new(), 0);
     for text in texts {
@@ -158,7 +164,7 @@ struct Chat<'a> {
     response_format: &'a RawValue,
     stream: bool,
     #[serde(flatten)]
-    sampling: Sampling,
+    sampling: NamedSampling,
 }
 
 #[derive(Deserialize)]
@@ -176,7 +182,7 @@ async fn chat(server: &LlamaServer, profile: &Profile, text: &str) -> Result<Out
         messages: api::messages(&profile.prompt, text),
         response_format: serde_json::from_str(&format).map_err(|error| Fault::Engine(error.to_string()))?,
         stream: false,
-        sampling: Sampling::of(generation),
+        sampling: NamedSampling::of(generation),
     };
     let ChatReply { choices, timings } = server.api.post("v1/chat/completions", &request).await?;
     let answer = choices[0]["message"]["content"].as_str().ok_or_else(api::malformed)?;

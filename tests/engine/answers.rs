@@ -2,7 +2,7 @@ use std::fs;
 
 use mbongo_worker::{
     contract::{Code, Failure},
-    engine::{Llama, Preset, Runner},
+    engine::{Llama, Runner},
     profile::Profile,
 };
 use serde_json::Value;
@@ -50,25 +50,6 @@ async fn a_legal_input_that_overflows_the_context_is_refused_before_inference() 
     Runner::check(profile, &text).unwrap();
     let outcome = runner(&engine).run(profile, &text).await;
     assert_eq!((Failure::from(outcome.result.unwrap_err()).code, outcome.usage), (Code::InputTooLarge, None));
-}
-
-#[tokio::test]
-async fn without_a_policy_the_budget_cuts_an_answer_off() {
-    let engine = engine(None).await;
-    for preset in [Preset::Lean, Preset::Plain] {
-        let outcome =
-            Runner::new(engine.clone(), preset).run(&custom(&engine, "Topic?", NOTE_SCHEMA, 3), "Soup.").await;
-        assert_eq!(Failure::from(outcome.result.unwrap_err()), Code::OutputNotJson.because("token budget"));
-    }
-}
-
-#[tokio::test]
-async fn a_schema_that_the_host_cannot_walk_is_left_to_the_engines_grammar() {
-    let engine = engine(None).await;
-    let schema = r#"{"type": "object", "required": ["n"], "additionalProperties": false,
-        "properties": {"n": {"type": "integer", "minimum": 1, "maximum": 9}}}"#;
-    let result = answer(&mut runner(&engine), &custom(&engine, "Count.", schema, 60), "Three pears.").await;
-    assert!(serde_json::from_str::<Value>(&result).unwrap()["n"].is_u64());
 }
 
 #[tokio::test]

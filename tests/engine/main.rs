@@ -1,6 +1,8 @@
 //! The real `llama-server` running `smollm2-135m`, on the runtime that the product finds by itself.
 
 mod answers;
+mod exact;
+mod privacy;
 mod process;
 
 use std::{num::NonZeroUsize, path::Path};

@@ -59,15 +59,27 @@ async fn a_kill_in_mid_answer_is_named_and_the_next_engine_answers() {
 }
 
 #[tokio::test]
-async fn a_frozen_engine_stalls_its_attempt_and_is_stopped_by_force() {
+async fn an_engine_frozen_before_its_first_token_is_found_out_and_stopped_by_force() {
     let engine = engine(None).await;
     let session = engine.session(Preset::Lean).await.unwrap();
     kill(pid(&session), Signal::SIGSTOP).unwrap();
     let progress = watch::Sender::new(Progress::default());
-    let outcome = attempt(&session, &note(&engine), "Soup.", &progress, Duration::from_millis(20)).await;
-    assert!(matches!(outcome.result, Err(Fault::Engine(cause)) if cause.starts_with("engine stalled")));
+    // A stopped process never answers, so the clock may run ahead.
+    tokio::time::pause();
+    let outcome = attempt(&session, &note(&engine), "Soup.", &progress, STALL_TIMEOUT).await;
+    tokio::time::resume();
+    assert_eq!(outcome.result.unwrap_err(), Fault::Engine("engine frozen: no progress and no CPU time for 10s".into()));
     session.stop().await;
     assert_eq!(session.exited().await, "engine exited: signal 9");
+}
+
+#[tokio::test]
+async fn a_working_engines_cpu_time_grows() {
+    let engine = engine(None).await;
+    let mut runner = runner(&engine);
+    let before = runner.session().await.unwrap().activity().unwrap().cpu_time;
+    answer(&mut runner, &note(&engine), "Soup.").await;
+    assert!(runner.session().await.unwrap().activity().unwrap().cpu_time > before);
 }
 
 #[tokio::test]

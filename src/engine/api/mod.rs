@@ -1,6 +1,7 @@
 //! `llama-server`'s HTTP routes, over its Unix socket. Replies may quote private text, so an error
 //! made here says what went wrong and never what was said.
 
+mod sampling;
 #[cfg(test)]
 mod tests;
 
@@ -14,9 +15,11 @@ use futures_util::{Stream, StreamExt, TryStreamExt};
 use reqwest::{Client, RequestBuilder};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
+use tokio::sync::watch;
 
+pub use self::sampling::{NamedSampling, Sampling};
+use super::Awaited;
 use crate::{
-    contract::GenerationSpec,
     decode::{Candidate, ModelError, Token, TokenId, ids},
     http,
 };
@@ -54,20 +57,6 @@ pub struct Request<'a> {
     pub stop: &'a [&'a str],
     pub n_probs: usize,
     pub logit_bias: &'a [(TokenId, f32)],
-}
-
-#[derive(Debug, Clone, Copy, Default, Serialize)]
-pub struct Sampling {
-    pub temperature: f64,
-    pub top_p: f64,
-    pub seed: u64,
-}
-
-impl Sampling {
-    pub fn of(spec: &GenerationSpec) -> Self {
-        let (temperature, top_p) = (spec.temperature_milli as f64 / 1000.0, spec.top_p_milli as f64 / 1000.0);
-        Self { temperature, top_p, seed: spec.seed }
-    }
 }
 
 #[derive(Serialize)]
@@ -125,33 +114,58 @@ struct Probabilities {
     top_logprobs: Vec<Candidate>,
 }
 
-pub struct Api(Client);
+pub struct Api {
+    client: Client,
+    awaited: watch::Sender<Awaited>,
+}
+
+/// Lasts as long as a request.
+struct Wait<'a>(&'a watch::Sender<Awaited>);
+
+impl Drop for Wait<'_> {
+    fn drop(&mut self) {
+        self.0.send_replace(Awaited::Nothing);
+    }
+}
 
 impl Api {
     pub fn new(socket: &Path) -> Result<Self, ModelError> {
         // The server closes idle connections, which a pool would race with. A new one costs microseconds.
-        http::direct().unix_socket(socket).pool_max_idle_per_host(0).build().map(Self).map_err(broken)
+        let client = http::direct().unix_socket(socket).pool_max_idle_per_host(0).build().map_err(broken)?;
+        Ok(Self { client, awaited: watch::Sender::default() })
+    }
+
+    pub fn awaited(&self) -> Awaited {
+        *self.awaited.borrow()
+    }
+
+    fn begin_wait(&self) -> Wait<'_> {
+        self.awaited.send_replace(Awaited::Prompt);
+        Wait(&self.awaited)
     }
 
     pub async fn is_ready(&self) -> bool {
-        body(self.0.get("http://engine/health")).await.is_ok()
+        body(self.client.get("http://engine/health")).await.is_ok()
     }
 
     pub async fn props(&self) -> Result<Props, ModelError> {
-        reply(self.0.get("http://engine/props")).await
+        reply(self.client.get("http://engine/props")).await
     }
 
     pub async fn post<T: DeserializeOwned>(&self, route: &str, request: &impl Serialize) -> Result<T, ModelError> {
-        reply(self.0.post(format!("http://engine/{route}")).json(request)).await
+        let _wait = self.begin_wait();
+        reply(self.client.post(format!("http://engine/{route}")).json(request)).await
     }
 
-    /// The model's own chat template around these messages, up to the start of the answer.
+    /// The model's own chat template around these messages, up to the start of the answer. A model that
+    /// can think first is told not to, since the grammar leaves it no room for that.
     pub async fn apply_template(&self, system: &str, user: &str) -> Result<String, ModelError> {
         #[derive(Deserialize)]
         struct Reply {
             prompt: String,
         }
-        let request = json!({ "messages": messages(system, user) });
+        let request =
+            json!({ "messages": messages(system, user), "chat_template_kwargs": { "enable_thinking": false } });
         Ok(self.post::<Reply>("apply-template", &request).await?.prompt)
     }
 
@@ -208,7 +222,8 @@ impl Api {
     ) -> Result<Completion, ModelError> {
         let response_fields = ["stop", "stop_type", "stopping_word", "tokens_predicted", "timings"];
         let streamed = Streamed { request, stream: true, return_progress: true, response_fields };
-        let mut events = body(self.0.post("http://engine/completion").json(&streamed)).await?.eventsource();
+        let _wait = self.begin_wait();
+        let mut events = body(self.client.post("http://engine/completion").json(&streamed)).await?.eventsource();
         let (mut completion, mut evaluated, mut last_token) = (Completion::default(), 0, None);
         while let Some(event) = events.next().await {
             let event: Event = match event {
@@ -227,6 +242,9 @@ impl Api {
             let processed = event.prompt_progress.map_or(0, |progress| progress.processed.min(request.prompt.len()));
             if processed > evaluated || tokens > completion.tokens {
                 (evaluated, completion.tokens) = (processed.max(evaluated), tokens.max(completion.tokens));
+                if completion.tokens > 0 {
+                    self.awaited.send_replace(Awaited::Token);
+                }
                 advanced(completion.tokens);
             }
             last_token = event.tokens.last().copied().or(last_token);

@@ -7,20 +7,20 @@ use futures_util::stream;
 use tokio::net::UnixListener;
 
 use super::*;
-use crate::engine::process::Home;
+use crate::{engine::server::socket_in, scratch::ScratchDir};
 
 const PRIVATE: &str = "canary";
 const TOKEN: &str = "data: {\"content\":\"canary\",\"tokens_predicted\":1}\n\n";
 const END: &str = "data: {\"stop\":true,\"stop_type\":\"eos\",\"tokens_predicted\":1}\n\n";
 
-fn serve(routes: Router) -> (Api, Home) {
-    let home = Home::new().unwrap();
-    let listener = UnixListener::bind(home.socket()).unwrap();
+fn serve(routes: Router) -> (Api, ScratchDir) {
+    let home = ScratchDir::new().unwrap();
+    let listener = UnixListener::bind(socket_in(&home)).unwrap();
     tokio::spawn(async move { axum::serve(listener, routes).await });
-    (Api::new(&home.socket()).unwrap(), home)
+    (Api::new(&socket_in(&home)).unwrap(), home)
 }
 
-fn streaming<I>(status: StatusCode, chunks: I) -> (Api, Home)
+fn streaming<I>(status: StatusCode, chunks: I) -> (Api, ScratchDir)
 where
     I: Iterator<Item: Into<bytes::Bytes>> + Clone + Send + Sync + 'static,
 {
@@ -29,12 +29,12 @@ where
 }
 
 /// The outcome, and how often progress was reported.
-async fn complete((api, _home): (Api, Home)) -> (Result<String, ModelError>, usize) {
+async fn complete((api, _home): (Api, ScratchDir)) -> (Result<String, ModelError>, usize) {
     let (request, mut reports) = (Request { prompt: &[1, 2, 3], n_predict: 20, ..Request::default() }, 0);
     (api.complete(&request, |_| reports += 1).await.map(|completion| completion.text), reports)
 }
 
-async fn assert_fault(server: (Api, Home), expected: &str) {
+async fn assert_fault(server: (Api, ScratchDir), expected: &str) {
     let Err(ModelError(cause)) = complete(server).await.0 else { panic!("no fault, instead of: {expected}") };
     assert!(cause.contains(expected) && !cause.contains(PRIVATE), "{cause}");
 }
@@ -102,4 +102,23 @@ async fn a_user_defined_marker_in_text_is_spelled_out() {
     };
     let (api, _home) = serve(Router::new().route("/tokenize", post(tokenize)));
     assert_eq!(ids(&api.tokenize("a<think>").await.unwrap()), [1, 2, 3, 4]);
+}
+
+#[tokio::test]
+async fn a_template_is_told_not_to_think() {
+    let template = async |Json(request): Json<Value>| {
+        Json(json!({ "prompt": request["chat_template_kwargs"]["enable_thinking"].to_string() }))
+    };
+    let (api, _home) = serve(Router::new().route("/apply-template", post(template)));
+    assert_eq!(api.apply_template("system", "user").await.unwrap(), "false");
+}
+
+#[tokio::test]
+async fn a_completion_awaits_its_prompt_and_then_tokens() {
+    let prefill = "data: {\"prompt_progress\":{\"processed\":2}}\n\n";
+    let (api, _home) = streaming(StatusCode::OK, [prefill, TOKEN, END].into_iter());
+    let (request, mut awaited) = (Request { prompt: &[1, 2, 3], n_predict: 20, ..Request::default() }, Vec::new());
+    api.complete(&request, |_| awaited.push(api.awaited())).await.unwrap();
+    awaited.push(api.awaited());
+    assert_eq!(awaited, [Awaited::Prompt, Awaited::Token, Awaited::Nothing]);
 }

@@ -66,7 +66,6 @@ async fn an_engine_killed_in_load_prefill_or_generation_gives_the_undisturbed_an
 #[tokio::test(flavor = "multi_thread")]
 async fn a_frozen_engine_is_replaced_and_an_idle_one_is_left_alone() {
     let mut host = RealHost::stopped().await;
-    host.flags.extend(["--stall-timeout".into(), "8s".into()]);
     host.start().await;
     let engine = host.process().engine().await;
     // Past the 10 s after which tokio retires a thread, which would trip a careless parent-death signal.
@@ -81,7 +80,7 @@ async fn a_frozen_engine_is_replaced_and_an_idle_one_is_left_alone() {
     let evidence = host.judge().await;
     assert_eq!(
         failures(&evidence.records[&id]),
-        [("engine stalled: no progress in generation for 8s", Owner::Attempt)]
+        [("engine frozen: no progress and no CPU time for 10s", Owner::Attempt)]
     );
 }
 
