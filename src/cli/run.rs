@@ -100,7 +100,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 }
 
 /// The engine's start belongs to no one file, so it is left out of the time. A restart is not.
-async fn answer(runner: &mut Runner, profile: &Profile, file: &Path) -> anyhow::Result<Line> {
+pub(super) async fn answer(runner: &mut Runner, profile: &Profile, file: &Path) -> anyhow::Result<Line> {
     let started = Instant::now();
     let text = documents::read(file).map_err(Failure::from);
     let text = text.and_then(|text| Runner::check(profile, &text).map(|()| text));

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::contract::Code;
+use crate::contract::{Class, Code};
 
 const FORMAT: u32 = 1;
 
@@ -24,6 +24,8 @@ pub struct Answer {
     pub result: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure_code: Option<Code>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     pub input_tokens: Option<u32>,
     pub output_tokens: Option<u32>,
     pub inference_ms: u64,
@@ -37,6 +39,7 @@ impl Default for Answer {
             file: PathBuf::new(),
             result: None,
             failure_code: None,
+            cause: None,
             input_tokens: None,
             output_tokens: None,
             inference_ms: 0,
@@ -45,6 +48,11 @@ impl Default for Answer {
 }
 
 impl Answer {
+    /// Whether the input never reached the model.
+    pub fn is_refusal(&self) -> bool {
+        self.failure_code.is_some_and(|code| code.class() == Class::Input)
+    }
+
     /// A profile's answer to an input, by path or else by file name, since the folder may have moved.
     /// A missing answer is an error: profiles are comparable only on the same inputs.
     pub fn find<'a>(answers: &'a [Self], profile: &str, input: &Path) -> Result<&'a Self> {

@@ -1,7 +1,7 @@
-//! A labelled folder: inputs as `NAME.txt`, their labels as `NAME.json`, and the rules in `scoring.toml`.
-//! Rules name a field by its path, as in `items.name`; a path passes through arrays.
+//! A labelled folder: inputs in any format that the client reads, each with its labels in `NAME.json`.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -10,98 +10,89 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::Scoring;
 use crate::documents;
 
-const SCORING_FILE: &str = "scoring.toml";
-const FORMAT: u32 = 1;
-
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Scoring {
-    format: u32,
-    /// Fields whose values must stand in the input.
-    #[serde(default)]
-    pub quoted: Vec<String>,
-    /// Fields whose labelled values are looked for in the result.
-    #[serde(default)]
-    pub recalled: Vec<String>,
-    pub list: Option<ListRule>,
-}
-
-/// How the items of one list are paired with their labels.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ListRule {
-    pub field: String,
-    #[serde(default)]
-    pub similar: Vec<String>,
-    #[serde(default)]
-    pub equal: Vec<String>,
-    /// Only this many labelled items are asked for. A later one is still right when it is reported.
-    pub first: Option<usize>,
-}
+const OPTIONAL_PREFIX: &str = "optional_";
+/// Labels, saved answers and rules, which lie among the inputs.
+const OWN_EXTENSIONS: [&str; 3] = ["json", "jsonl", "toml"];
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Labels {
+    /// A field that it lacks is not compared.
     pub expected: Value,
     /// Strings that no result may hold.
     #[serde(default)]
     pub forbidden: Vec<String>,
+    #[serde(flatten)]
+    optional: BTreeMap<String, Value>,
+}
+
+impl Labels {
+    pub fn parse(text: &str) -> Result<Self> {
+        let labels: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        for (key, items) in &labels.optional {
+            let known = key.starts_with(OPTIONAL_PREFIX) && items.is_array();
+            ensure!(known, "`{key}` is none of `expected`, `forbidden` and a list named `{OPTIONAL_PREFIX}FIELD`");
+        }
+        Ok(labels)
+    }
+
+    /// Items of a list that count neither for nor against a result.
+    pub(super) fn optional(&self, field: &str) -> &[Value] {
+        let items = self.optional.get(&format!("{OPTIONAL_PREFIX}{field}"));
+        items.and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
 }
 
 /// One input with all that it takes to score an answer to it.
 #[derive(Debug, Clone)]
 pub struct Case {
     pub file: PathBuf,
+    /// Empty if the client refuses the file. Such a case is still scored: all its labels are missed.
     pub text: String,
     pub labels: Labels,
     pub scoring: Scoring,
 }
 
 impl Case {
-    /// Every input of a labelled folder in order of name, or the one input that `path` names.
-    pub fn load_all(path: &Path) -> Result<Vec<Self>> {
-        if !path.is_dir() {
-            return Ok(vec![Self::load(path)?]);
-        }
-        let entries = fs::read_dir(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let mut files = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-        files.retain(|file| file.extension().is_some_and(|extension| extension == "txt"));
-        files.sort();
-        ensure!(!files.is_empty(), "{} holds no NAME.txt to score", path.display());
-        files.iter().map(|file| Self::load(file)).collect()
+    /// Every labelled input of a folder in order of name, or the one input that `path` names.
+    /// `scoring` takes the place of the folder's own rules.
+    pub fn load_all(path: &Path, scoring: Option<&Scoring>) -> Result<Vec<Self>> {
+        ensure!(path.exists(), "there is no {}", path.display());
+        let files = if path.is_dir() { labelled_inputs(path)? } else { vec![path.to_owned()] };
+        files.into_iter().map(|file| Self::load(file, scoring)).collect()
     }
 
-    fn load(file: &Path) -> Result<Self> {
-        let text = documents::read(file).with_context(|| format!("cannot use {}", file.display()))?;
+    fn load(file: PathBuf, scoring: Option<&Scoring>) -> Result<Self> {
         let labels_file = file.with_extension("json");
-        let labels = serde_json::from_str(&read(&labels_file)?)
-            .with_context(|| format!("{} does not hold labels", labels_file.display()))?;
-        Ok(Self { file: file.to_owned(), text, labels, scoring: Scoring::beside(file)? })
+        ensure!(labels_file != file, "{} holds labels; name their input or its folder", file.display());
+        let labels = fs::read_to_string(&labels_file).map_err(Into::into).and_then(|text| Labels::parse(&text));
+        let labels = labels.with_context(|| format!("cannot read labels from {}", labels_file.display()))?;
+        let scoring = match scoring {
+            Some(given) => given.clone(),
+            None => Scoring::find(&file, &labels.expected)?,
+        };
+        Ok(Self { text: documents::read(&file).unwrap_or_default(), file, labels, scoring })
     }
 }
 
-impl Scoring {
-    /// The rules in the input's folder or the one above, which lets the parts of a set share them.
-    fn beside(input: &Path) -> Result<Self> {
-        let mut candidates =
-            [SCORING_FILE, &format!("../{SCORING_FILE}")].map(|name| input.with_file_name(name)).into_iter();
-        let file = candidates
-            .find(|file| file.exists())
-            .with_context(|| format!("there is no {SCORING_FILE} beside {} or one folder up", input.display()))?;
-        Self::parse(&read(&file)?).with_context(|| format!("{} is invalid", file.display()))
+fn labelled_inputs(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut inputs = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
+        let file = entry?.path();
+        let is_own = file.extension().is_some_and(|extension| OWN_EXTENSIONS.iter().any(|own| extension == *own));
+        let is_hidden = file.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
+        if is_own || is_hidden || !file.is_file() {
+            continue;
+        }
+        if file.with_extension("json").exists() {
+            inputs.push(file);
+        } else {
+            tracing::warn!("{} has no labels, and is left out", file.display());
+        }
     }
-
-    pub fn parse(text: &str) -> Result<Self> {
-        let scoring: Self = toml::from_str(text)?;
-        ensure!(scoring.format == FORMAT, "this version reads format {FORMAT}, not {}", scoring.format);
-        let compares = |list: &ListRule| !list.similar.is_empty() || !list.equal.is_empty();
-        ensure!(scoring.list.iter().all(compares), "[list] needs a field in `similar` or `equal`");
-        Ok(scoring)
-    }
-}
-
-fn read(file: &Path) -> Result<String> {
-    fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))
+    ensure!(!inputs.is_empty(), "{} holds no input with labels in NAME.json", folder.display());
+    inputs.sort();
+    Ok(inputs)
 }

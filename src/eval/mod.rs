@@ -4,10 +4,16 @@
 mod answer;
 pub mod bench;
 pub mod check;
+mod fields;
 mod labelled;
+mod pairing;
+mod rules;
 mod score;
+mod share;
 mod text;
 
 pub use answer::Answer;
-pub use labelled::{Case, Labels, ListRule, Scoring};
-pub use score::{Score, Share, Totals, score};
+pub use labelled::{Case, Labels};
+pub use rules::{ListRule, Scoring};
+pub use score::{Score, Shares, Totals, score};
+pub use share::Share;

@@ -27,11 +27,29 @@ fn scaffold(parent: &Path, name: &str) -> String {
 
 #[test]
 fn the_labels_of_every_cv_score_perfectly_against_its_text() {
-    for case in ["eval/cv/tune", "eval/cv/held-out"].iter().flat_map(|part| Case::load_all(part.as_ref()).unwrap()) {
+    for case in
+        ["eval/cv/tune", "eval/cv/held-out"].iter().flat_map(|part| Case::load_all(part.as_ref(), None).unwrap())
+    {
         let score = score(&case, Some(&case.labels.expected));
         let clean = score.missed.is_empty() && score.invented.is_empty() && score.leaked.is_empty();
         assert!(clean, "{}: {score:?}", case.file.display());
     }
+}
+
+#[test]
+fn a_folder_of_cvs_needs_no_rules_and_a_refused_file_misses_its_labels() {
+    let folder = tempfile::tempdir().unwrap();
+    let position = json!({ "title": "Cook", "organization": "Harbour Inn", "start": "2020", "end": "2021" });
+    let labels = json!({ "expected": { "experience": [position] }, "optional_experience": [] }).to_string();
+    fs::write(folder.path().join("scan.pdf"), "%PDF-1.7 and nothing else").unwrap();
+    fs::copy("tests/client/fixtures/columns-writer.docx", folder.path().join("word.docx")).unwrap();
+    for name in ["scan.json", "word.json"] {
+        fs::write(folder.path().join(name), &labels).unwrap();
+    }
+    let (_, lines) = profile(&["eval", folder.path().to_str().unwrap(), "--profile", "cv-brief:v1"]);
+    let totals = &lines[0]["totals"];
+    assert_eq!((&totals["refused"], &totals["valid"]), (&json!(1), &json!({ "count": 1, "of": 2 })));
+    assert_eq!(totals["found"], json!({ "count": 0, "of": 2 }));
 }
 
 #[test]

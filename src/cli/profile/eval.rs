@@ -6,7 +6,6 @@ use std::{
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     process::ExitCode,
-    time::Instant,
 };
 
 use anyhow::{Context, Result};
@@ -14,9 +13,9 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
 use crate::{
-    cli::{Common, engine_flags::LocalFlags, output, run::Line},
+    cli::{Common, engine_flags::LocalFlags, output, run},
     engine::Runner,
-    eval::{Answer, Case, Score, Totals, score},
+    eval::{Answer, Case, Score, Scoring, Totals, score},
 };
 
 #[derive(clap::Args)]
@@ -30,6 +29,9 @@ pub struct Args {
     /// Score saved answers, or the output of `run --json`, and run no model; repeat the flag for several
     #[arg(long, value_name = "FILE", conflicts_with = "save")]
     answers: Vec<PathBuf>,
+    /// The rules for every input [default: scoring.toml beside it or one folder up, else the rules for CVs]
+    #[arg(long, value_name = "FILE")]
+    scoring: Option<PathBuf>,
     /// Also show what each answer missed, got wrong, invented and leaked
     #[arg(long)]
     detail: bool,
@@ -38,7 +40,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, common: &Common) -> Result<ExitCode> {
-    let cases = args.inputs.iter().map(|path| Case::load_all(path)).collect::<Result<Vec<_>>>()?.concat();
+    let scoring = args.scoring.as_deref().map(Scoring::load).transpose()?;
+    let mut cases = Vec::new();
+    for path in &args.inputs {
+        cases.extend(Case::load_all(path, scoring.as_ref())?);
+    }
     let answers = if args.answers.is_empty() {
         infer(&args, &cases).await?
     } else {
@@ -65,14 +71,11 @@ async fn infer(args: &Args, cases: &[Case]) -> Result<Vec<Answer>> {
     let engine = args.engine.resolve().await?;
     let mut saved = args.save.as_deref().map(create_private).transpose()?;
     let mut runner = Runner::new(engine.clone(), engine.preset());
-    runner.warm().await?;
     let mut answers = Vec::new();
     for profile in engine.profiles() {
         for (done, case) in cases.iter().enumerate() {
             eprintln!("{} {}/{}", profile.name(), done + 1, cases.len());
-            let started = Instant::now();
-            let outcome = runner.run(profile, &case.text).await;
-            let line = Line::new(&case.file, profile.name(), &outcome, started.elapsed());
+            let line = run::answer(&mut runner, profile, &case.file).await?;
             let answer: Answer = serde_json::from_value(json!(line))?;
             if let Some(file) = &mut saved {
                 writeln!(file, "{}", serde_json::to_string(&answer)?).context("cannot save an answer")?;
@@ -91,14 +94,18 @@ fn create_private(path: &Path) -> Result<File> {
 }
 
 fn print_detail(answer: &Answer, score: &Score, common: &Common) -> Result<()> {
-    let Answer { profile, file, failure_code, .. } = answer;
+    let Answer { profile, file, failure_code, cause, .. } = answer;
     if common.json {
         return output::json(
-            &json!({ "profile": profile, "file": file, "failure_code": failure_code, "score": score }),
+            &json!({ "profile": profile, "file": file, "failure_code": failure_code, "cause": cause, "score": score }),
         );
     }
-    let mut lines = vec![format!("{profile} {}: found {}, right {}", file.display(), score.found, score.right)];
-    lines.extend(failure_code.iter().map(|code| format!("failed {code}")));
+    let shares = score.shares.named().into_iter().map(|(name, share)| format!("{name} {share}"));
+    let mut lines = vec![format!("{profile} {}: {}", file.display(), shares.collect::<Vec<_>>().join(", "))];
+    if let Some(code) = failure_code {
+        let verdict = if answer.is_refusal() { "refused" } else { "failed" };
+        lines.push(format!("{verdict} {code}: {}", cause.as_deref().unwrap_or("no cause was saved")));
+    }
     lines.extend(score.missed.iter().map(|item| format!("missed {item}")));
     lines.extend(score.wrong.iter().map(|item| format!("wrong {item}")));
     lines.extend(score.invented.iter().map(|value| format!("invented {value}")));
@@ -115,13 +122,12 @@ fn print_totals(totals: &IndexMap<&str, Totals>, common: &Common) -> Result<()> 
     }
     let seconds = |ms: u64| format!("{:.1}", ms as f64 / 1000.0);
     output::table(
-        ["profile", "valid", "found", "right", "invented", "leaks", "tokens in", "tokens out", "seconds", "P95"],
+        ["profile", "valid", "refused", "invented", "leaks", "tokens in", "tokens out", "seconds", "P95"],
         totals.iter().map(|(profile, totals)| {
             [
                 profile.to_string(),
                 totals.valid.to_string(),
-                totals.found.to_string(),
-                totals.right.to_string(),
+                totals.refused.to_string(),
                 totals.invented.to_string(),
                 totals.leaks.to_string(),
                 totals.input_tokens.to_string(),
@@ -132,11 +138,13 @@ fn print_totals(totals: &IndexMap<&str, Totals>, common: &Common) -> Result<()> 
         }),
     );
     output::line("");
-    let recalled = totals.iter().flat_map(|(profile, totals)| {
-        totals.recalled.iter().map(move |(field, share)| [field.clone(), profile.to_string(), share.to_string()])
-    });
-    let mut rows: Vec<_> = recalled.collect();
-    rows.sort();
-    output::table(["field", "profile", "recalled"], rows);
+    let mut by_measure = IndexMap::<String, Vec<[String; 3]>>::new();
+    for (profile, totals) in totals {
+        for (measure, share) in totals.shares.named() {
+            let row = [measure.clone(), profile.to_string(), share.to_string()];
+            by_measure.entry(measure).or_default().push(row);
+        }
+    }
+    output::table(["measure", "profile", "share"], by_measure.into_values().flatten());
     Ok(())
 }
