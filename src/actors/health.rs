@@ -1,27 +1,23 @@
-//! What the actors say of themselves while they run. It lives in memory; the journal has the history.
+//! What the actors say of themselves while they run. It is written for people to read, and no actor
+//! decides by it. It lives in memory; the journal has the history.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tokio::{sync::watch, time::Instant};
+use tokio::sync::watch;
 
-use super::policy::restart::Streak;
 use crate::{
     contract::Failure,
     engine::Progress,
-    ids::{Generation, TaskId},
+    ids::TaskId,
     journal::{EngineTag, HostEvent, Journal},
 };
-
-/// How far back the last generation is looked for at start-up.
-const RECENT_HOST_RECORDS: usize = 256;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Health {
     pub actors: BTreeMap<String, ActorHealth>,
     /// The engines that are ready, by the name of their Server, or `node/name` for a fleet node's.
     pub engines: BTreeMap<String, EngineHealth>,
-    pub last_generation: Generation,
     pub chain: ChainHealth,
     /// Why no work reaches the fleet, if there is one.
     pub fleet_problem: Option<String>,
@@ -40,8 +36,6 @@ pub struct ActorHealth {
     pub up: bool,
     pub restarts: u64,
     pub last_failure: Option<String>,
-    #[serde(skip)]
-    pub(super) streak: Streak,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -86,22 +80,6 @@ impl Health {
     pub fn pause_reason(&self) -> Option<&String> {
         self.pauses.values().next()
     }
-
-    /// Forgets an actor's recent failures, now that it has been seen to work.
-    pub(super) fn actor_worked(&mut self, name: &str) {
-        if let Some(actor) = self.actors.get_mut(name) {
-            actor.streak = Streak::default();
-        }
-        self.show_intensity();
-    }
-
-    pub(super) fn show_intensity(&mut self) {
-        let failing = self.actors.iter().find(|(_, actor)| actor.streak.too_intense(Instant::now()));
-        let reason = failing.map(|(name, actor)| {
-            format!("{name} keeps failing: {}", actor.last_failure.as_deref().unwrap_or_default())
-        });
-        self.pause(Pause::RestartIntensity, reason);
-    }
 }
 
 /// The shared [`Health`], and the way to the journal for host events. A fleet node has no journal.
@@ -113,18 +91,7 @@ pub struct HealthHandle {
 
 impl HealthHandle {
     pub fn new(journal: Option<Journal>) -> Self {
-        let recent =
-            journal.iter().flat_map(|journal| journal.host_records(0..u64::MAX, RECENT_HOST_RECORDS)).flatten();
-        let generations = recent.filter_map(|record| match record.event {
-            HostEvent::EngineStarted { engine, .. } | HostEvent::EngineExited { engine, .. } => Some(engine),
-            _ => None,
-        });
-        let last_generation = generations
-            .filter(|engine| engine.node.is_none())
-            .map(|engine| engine.generation)
-            .max()
-            .unwrap_or_default();
-        Self { health: watch::Sender::new(Health { last_generation, ..Health::default() }), journal }
+        Self { health: watch::Sender::default(), journal }
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&Health) -> T) -> T {
@@ -140,16 +107,6 @@ impl HealthHandle {
     pub async fn wait_for(&self, condition: impl FnMut(&Health) -> bool) {
         // The channel cannot close while `self` holds its sender.
         let _ = self.health.subscribe().wait_for(condition).await;
-    }
-
-    /// Waits until an engine is ready or has failed to start, or the files have been found to differ from the pin.
-    pub async fn first_start(&self) -> Result<(), Failure> {
-        let ready = |health: &Health| health.engines.keys().any(|name| health.actors.contains_key(name));
-        let failed = |health: &Health| {
-            health.actors.iter().any(|(name, actor)| name.starts_with("server") && actor.restarts > 0)
-        };
-        self.wait_for(|health| health.drift.is_some() || ready(health) || failed(health)).await;
-        self.read(|health| health.drift.clone()).map_or(Ok(()), Err)
     }
 
     /// Logs an event, and journals it where there is a journal.

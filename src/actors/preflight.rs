@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 
-use super::{Context, FreeEngine};
+use super::FreeEngine;
 use crate::{
     contract::{Code, Failure, Job, preflight::Gate},
     ids::SpecDigest,
     journal::{self, Journal, Task},
+    profile::Profile,
     vault::Kind,
 };
 
@@ -37,11 +38,8 @@ pub struct Preflight {
 }
 
 impl Preflight {
-    pub fn new(context: &Context) -> Self {
-        Self {
-            journal: context.journal.clone(),
-            jobs: context.profiles.iter().map(|profile| profile.job.clone()).collect(),
-        }
+    pub fn new(journal: &Journal, profiles: &[Profile]) -> Self {
+        Self { journal: journal.clone(), jobs: profiles.iter().map(|profile| profile.job.clone()).collect() }
     }
 
     async fn check(&self, task: &Task, offer: &FreeEngine) -> Verdict {

@@ -12,7 +12,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::time::Instant;
 
 use super::{
-    Context, Pause,
+    Context,
     policy::nonces,
     wiring::{Background, Wake},
 };
@@ -64,8 +64,8 @@ impl Actor for Receipts {
     }
 
     async fn handle(&self, _: ActorRef<Wake>, wake: Wake, sender: &mut Sender) -> Result<(), ActorProcessingErr> {
-        let Context { journal, health, .. } = &*self.0;
-        let held = journal.fault().is_some() || health.read(|health| health.pauses.contains_key(&Pause::Reconciling));
+        let Context { journal, chain_view, .. } = &*self.0;
+        let held = journal.fault().is_some() || chain_view.is_reconciling();
         if !held && sender.sign().await.is_ok() {
             sender.send_if_due().await;
         }

@@ -7,21 +7,23 @@ use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
-    EngineContext, EngineHealth, HealthHandle,
-    verifier::{self, VerifiedModel},
-    wiring::Background,
+    EngineContext, EngineHealth, HealthHandle, supervisor, verifier,
+    wiring::{Background, Peer},
 };
 use crate::{
     clock::millis,
     contract::{Code, Failure},
-    engine::Instance,
+    engine::{
+        Instance,
+        verify::{VerifiedModel, Verify, start_verified},
+    },
     ids::Generation,
     journal::{EngineTag, HostEvent},
 };
 
 const DRIFT_PROBE_INTERVAL: Duration = Duration::from_secs(2);
-/// Hashing a large model on a slow disk, or evaluating long prompts on a slow CPU.
-const SLOW_STEP_LIMIT: Duration = Duration::from_secs(1800);
+/// Enough for long system prompts on a slow CPU.
+const WARMING_LIMIT: Duration = Duration::from_secs(1800);
 
 /// An engine that may be given work.
 #[derive(Clone)]
@@ -33,8 +35,11 @@ pub struct ReadyEngine {
 
 pub enum Message {
     /// Answered once an engine is ready.
-    ReadyEngine(RpcReplyPort<ReadyEngine>),
-    Up(Result<Box<ReadyEngine>, Failure>, Duration),
+    AwaitEngine(RpcReplyPort<ReadyEngine>),
+    /// How a start ended, and how long it took.
+    Started(Result<Box<ReadyEngine>, Failure>, Duration),
+    /// The engine has finished an answer.
+    Answered,
     /// This generation has died or cannot be trusted, for this cause.
     Broken(Generation, String),
     /// This generation is sound but must go, for this cause. The next gets this preset.
@@ -43,29 +48,33 @@ pub enum Message {
 
 #[derive(Clone)]
 pub struct Server {
-    pub engine_context: Arc<EngineContext>,
+    pub context: Arc<EngineContext>,
+    pub verifier: Peer<verifier::Message>,
     pub name: String,
 }
 
 pub struct State {
-    ready: Option<Ready>,
+    owned: Option<OwnedEngine>,
     asker: Option<RpcReplyPort<ReadyEngine>>,
     /// Bringing an engine up, and then waiting for its exit.
     work: Background,
 }
 
 /// Stops its engine on drop, since a panic or a kill skips `post_stop`.
-struct Ready {
-    lease: ReadyEngine,
+struct OwnedEngine {
+    engine: ReadyEngine,
     name: String,
     health: HealthHandle,
 }
 
-impl Drop for Ready {
+impl Drop for OwnedEngine {
     fn drop(&mut self) {
-        let instance = self.lease.instance.clone();
+        let instance = self.engine.instance.clone();
         self.health.update(|health| {
-            health.engines.retain(|name, engine| (name, &engine.tag) != (&self.name, &self.lease.tag))
+            // The Server's next life may already show its own engine under this name.
+            if health.engines.get(&self.name).is_some_and(|shown| shown.tag == self.engine.tag) {
+                health.engines.remove(&self.name);
+            }
         });
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             runtime.spawn(async move { instance.stop().await });
@@ -79,11 +88,7 @@ impl Actor for Server {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
-        Ok(State {
-            ready: None,
-            asker: None,
-            work: self.bring_up(&myself, self.engine_context.engine.preferred_preset()),
-        })
+        Ok(State { owned: None, asker: None, work: self.bring_up(&myself, self.context.engine.preferred_preset()) })
     }
 
     async fn handle(
@@ -92,10 +97,19 @@ impl Actor for Server {
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        let current = state.ready.as_ref().map(|ready| ready.lease.tag.generation);
+        let current = state.owned.as_ref().map(|owned| owned.engine.tag.generation);
         match message {
-            Message::ReadyEngine(asker) => state.asker = Some(asker),
-            Message::Up(lease, load_time) => self.adopt(&myself, *lease?, load_time, state).await,
+            Message::AwaitEngine(asker) => state.asker = Some(asker),
+            Message::Started(Ok(engine), load_time) => {
+                self.adopt(&myself, *engine, load_time, state).await;
+                self.context.lifecycle.report_start(Ok(()));
+            }
+            Message::Started(Err(failure), _) => {
+                // The files are the pinned ones, and the rest is the Supervisor's business.
+                self.context.lifecycle.report_start(Ok(()));
+                return Err(failure.into());
+            }
+            Message::Answered => supervisor::report_work(&myself.get_cell()),
             Message::Broken(generation, cause) if Some(generation) == current => {
                 self.retire(state, &cause).await;
                 return Err(Code::InferenceFailed.because(cause).into());
@@ -107,10 +121,10 @@ impl Actor for Server {
             // Late news of a generation that is already gone.
             Message::Broken(..) | Message::Replace(..) => {}
         }
-        if let Some(ready) = &state.ready
+        if let Some(owned) = &state.owned
             && let Some(asker) = state.asker.take()
         {
-            let _ = asker.send(ready.lease.clone());
+            let _ = asker.send(owned.engine.clone());
         }
         Ok(())
     }
@@ -123,25 +137,51 @@ impl Actor for Server {
 
 impl Server {
     fn bring_up(&self, myself: &ActorRef<Message>, preset: String) -> Background {
-        let engine_context = self.engine_context.clone();
-        Background::report(myself, async move {
-            loop {
-                let began = Instant::now();
-                if let Some(lease) = start_verified(&engine_context, &preset).await {
-                    return Message::Up(lease.map(Box::new), began.elapsed());
-                }
-                // Drift is no failure of ours, and no process is started until it has cleared.
-                while verify(&engine_context).await.is_none() {
-                    sleep(DRIFT_PROBE_INTERVAL).await;
-                }
-            }
-        })
+        let this = self.clone();
+        Background::report(myself, async move { this.start_once_verified(&preset).await })
     }
 
-    async fn adopt(&self, myself: &ActorRef<Message>, lease: ReadyEngine, load_time: Duration, state: &mut State) {
-        let (instance, tag) = (lease.instance.clone(), lease.tag.clone());
-        let (pid, generation, health) = (instance.pid(), tag.generation, self.engine_context.health.clone());
-        state.ready = Some(Ready { lease, name: self.name.clone(), health: health.clone() });
+    async fn start_once_verified(&self, preset: &str) -> Message {
+        let engine = &*self.context.engine;
+        loop {
+            let began = Instant::now();
+            match start_verified(engine, &self.verifier, engine.start(preset)).await {
+                Ok((proof, Ok(instance))) => {
+                    let ready = self.warm(instance, proof, preset).await;
+                    return Message::Started(ready.map(Box::new), began.elapsed());
+                }
+                Ok((_, Err(failure))) => return Message::Started(Err(failure), began.elapsed()),
+                // Drift is no failure of ours, and no process is started until it has cleared.
+                Err(_) => {
+                    while self.verifier.runtime_and_model().await.is_err() {
+                        sleep(DRIFT_PROBE_INTERVAL).await;
+                    }
+                }
+            }
+        }
+    }
+
+    async fn warm(
+        &self,
+        instance: Arc<dyn Instance>,
+        proof: VerifiedModel,
+        preset: &str,
+    ) -> Result<ReadyEngine, Failure> {
+        let stalled = |_| Code::InferenceFailed.because("engine stalled while evaluating the system prompts");
+        timeout(WARMING_LIMIT, instance.warm()).await.map_err(stalled)??;
+        let tag = EngineTag {
+            node: self.context.settings.node.clone(),
+            generation: self.context.generations.take_next(),
+            preset: preset.to_owned(),
+        };
+        Ok(ReadyEngine { instance, tag, proof })
+    }
+
+    async fn adopt(&self, myself: &ActorRef<Message>, engine: ReadyEngine, load_time: Duration, state: &mut State) {
+        let (instance, tag) = (engine.instance.clone(), engine.tag.clone());
+        let (pid, generation) = (instance.pid(), tag.generation);
+        let health = &self.context.health;
+        state.owned = Some(OwnedEngine { engine, name: self.name.clone(), health: health.clone() });
         health.note(HostEvent::EngineStarted { engine: tag.clone(), pid, load_ms: millis(load_time) }).await;
         let shown = EngineHealth { tag, pid, memory_bytes: instance.memory_bytes() };
         health.update(|health| health.engines.insert(self.name.clone(), shown));
@@ -150,36 +190,9 @@ impl Server {
 
     /// Returns once the process is reaped, so that two generations never hold memory at once.
     async fn retire(&self, state: &mut State, cause: &str) {
-        if let Some(ReadyEngine { instance, tag, .. }) = state.ready.take().map(|ready| ready.lease.clone()) {
+        if let Some(ReadyEngine { instance, tag, .. }) = state.owned.take().map(|owned| owned.engine.clone()) {
             instance.stop().await;
-            self.engine_context.health.note(HostEvent::EngineExited { engine: tag, cause: cause.to_owned() }).await;
+            self.context.health.note(HostEvent::EngineExited { engine: tag, cause: cause.to_owned() }).await;
         }
     }
-}
-
-async fn verify(engine_context: &EngineContext) -> Option<VerifiedModel> {
-    engine_context.verifier.call(SLOW_STEP_LIMIT, verifier::Message::All).await?.ok()
-}
-
-/// Loads the engine while the model is hashed. `None` if the files are not the pinned ones, or changed meanwhile.
-async fn start_verified(engine_context: &EngineContext, preset: &str) -> Option<Result<ReadyEngine, Failure>> {
-    let stamp = engine_context.engine.stamp();
-    engine_context.verifier.call(SLOW_STEP_LIMIT, verifier::Message::Runtime).await?.ok()?;
-    let (proof, instance) = tokio::join!(verify(engine_context), engine_context.engine.start(preset));
-    let proof = proof.filter(|proof| proof.stamp() == stamp && proof.still_holds(&*engine_context.engine))?;
-    let warmed = async {
-        let instance = instance?;
-        let stalled = |_| Code::InferenceFailed.because("engine stalled while evaluating the system prompts");
-        timeout(SLOW_STEP_LIMIT, instance.warm()).await.map_err(stalled)??;
-        let generation = engine_context.health.update(|health| {
-            health.last_generation.0 += 1;
-            health.last_generation
-        });
-        Ok(ReadyEngine {
-            instance,
-            tag: EngineTag { node: engine_context.settings.node.clone(), generation, preset: preset.to_owned() },
-            proof,
-        })
-    };
-    Some(warmed.await)
 }

@@ -9,7 +9,8 @@ use tokio::{task::JoinHandle, time::Instant};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
-    Health, HealthHandle,
+    HealthHandle, Lifecycle, Pause,
+    policy::restart::Streak,
     wiring::{Background, Peer},
 };
 use crate::{clock::millis, contract::Failure, journal::HostEvent};
@@ -50,8 +51,9 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn start(children: Vec<Child>, health: HealthHandle) -> Self {
-        let (stop, supervisor) = (CancellationToken::new(), Supervisor { children: children.into(), health });
+    pub fn start(children: Vec<Child>, health: HealthHandle, lifecycle: &Lifecycle) -> Self {
+        let supervisor = Supervisor { children: children.into(), health };
+        let stop = lifecycle.stop.clone();
         Self { keeper: tokio::spawn(keep(supervisor, stop.clone())), stop: stop.drop_guard() }
     }
 
@@ -86,15 +88,31 @@ struct Supervisor {
     health: HealthHandle,
 }
 
+/// Tells the child's Supervisor that it has done useful work, which ends its run of failures.
+pub(super) fn report_work(child: &ActorCell) {
+    if let Some(supervisor) = child.try_get_supervisor() {
+        let _ = supervisor.send_message(Message::Worked(child.clone()));
+    }
+}
+
 enum Message {
     Start(usize),
+    Worked(ActorCell),
     /// Time to see whether an actor that kept failing has settled.
     Review,
 }
 
-enum Slot {
-    Up(ActorCell),
-    Down(#[expect(dead_code, reason = "held for its drop")] Background),
+/// What is known of one child.
+#[derive(Default)]
+struct Slot {
+    running: Option<ActorCell>,
+    restart_timer: Option<Background>,
+    streak: Streak,
+    last_failure: String,
+}
+
+fn index_of(slots: &[Slot], cell: &ActorCell) -> Option<usize> {
+    slots.iter().position(|slot| slot.running.as_ref() == Some(cell))
 }
 
 impl Actor for Supervisor {
@@ -104,12 +122,12 @@ impl Actor for Supervisor {
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Vec<Slot>, ActorProcessingErr> {
         myself.send_interval(REVIEW_INTERVAL, || Message::Review);
-        Ok(Vec::new())
+        Ok(self.children.iter().map(|_| Slot::default()).collect())
     }
 
     async fn post_start(&self, myself: ActorRef<Message>, slots: &mut Vec<Slot>) -> Result<(), ActorProcessingErr> {
         for index in 0..self.children.len() {
-            slots.push(self.start(&myself, index).await);
+            self.start(&myself, slots, index).await;
         }
         Ok(())
     }
@@ -121,8 +139,14 @@ impl Actor for Supervisor {
         slots: &mut Vec<Slot>,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            Message::Start(index) => slots[index] = self.start(&myself, index).await,
-            Message::Review => self.health.update(Health::show_intensity),
+            Message::Start(index) => self.start(&myself, slots, index).await,
+            Message::Worked(cell) => {
+                if let Some(index) = index_of(slots, &cell) {
+                    slots[index].streak = Streak::default();
+                    self.show_intensity(slots);
+                }
+            }
+            Message::Review => self.show_intensity(slots),
         }
         Ok(())
     }
@@ -142,15 +166,15 @@ impl Actor for Supervisor {
             SupervisionEvent::ActorTerminated(cell, _, reason) => (cell, reason.unwrap_or_else(|| "it stopped".into())),
             _ => return Ok(()),
         };
-        if let Some(index) = slots.iter().position(|slot| matches!(slot, Slot::Up(up) if *up == cell)) {
-            slots[index] = self.failed(&myself, index, cause).await;
+        if let Some(index) = index_of(slots, &cell) {
+            self.failed(&myself, slots, index, cause).await;
         }
         Ok(())
     }
 
     async fn post_stop(&self, _: ActorRef<Message>, slots: &mut Vec<Slot>) -> Result<(), ActorProcessingErr> {
         while let Some(slot) = slots.pop() {
-            if let Slot::Up(cell) = slot
+            if let Some(cell) = slot.running
                 && cell.stop_and_wait(None, Some(STOP_GRACE)).await.is_err()
             {
                 cell.kill();
@@ -161,27 +185,38 @@ impl Actor for Supervisor {
 }
 
 impl Supervisor {
-    async fn start(&self, myself: &ActorRef<Message>, index: usize) -> Slot {
+    async fn start(&self, myself: &ActorRef<Message>, slots: &mut [Slot], index: usize) {
         let child = &self.children[index];
         match (child.spawn)(myself.get_cell()).await {
             Ok(cell) => {
+                slots[index].running = Some(cell);
                 self.health.update(|health| health.actors.entry(child.name.clone()).or_default().up = true);
-                Slot::Up(cell)
             }
-            Err(error) => self.failed(myself, index, error.to_string()).await,
+            Err(error) => self.failed(myself, slots, index, error.to_string()).await,
         }
     }
 
-    async fn failed(&self, myself: &ActorRef<Message>, index: usize, cause: String) -> Slot {
+    async fn failed(&self, myself: &ActorRef<Message>, slots: &mut [Slot], index: usize, cause: String) {
         let name = &self.children[index].name;
-        let delay = self.health.update(|health| {
+        let slot = &mut slots[index];
+        slot.running = None;
+        slot.last_failure = cause.clone();
+        let delay = slot.streak.fail(Instant::now());
+        self.health.update(|health| {
             let actor = health.actors.entry(name.clone()).or_default();
-            (actor.up, actor.restarts, actor.last_failure) = (false, actor.restarts + 1, Some(cause.clone()));
-            let delay = actor.streak.fail(Instant::now());
-            health.show_intensity();
-            delay
+            actor.up = false;
+            actor.restarts += 1;
+            actor.last_failure = Some(cause.clone());
         });
+        self.show_intensity(slots);
         self.health.note(HostEvent::ActorFailed { actor: name.clone(), cause, restart_in_ms: millis(delay) }).await;
-        Slot::Down(Background::report(myself, tokio::time::sleep(delay).map(move |()| Message::Start(index))))
+        let restart = tokio::time::sleep(delay).map(move |()| Message::Start(index));
+        slots[index].restart_timer = Some(Background::report(myself, restart));
+    }
+
+    fn show_intensity(&self, slots: &[Slot]) {
+        let failing = self.children.iter().zip(slots).find(|(_, slot)| slot.streak.too_intense(Instant::now()));
+        let reason = failing.map(|(child, slot)| format!("{} keeps failing: {}", child.name, slot.last_failure));
+        self.health.update(|health| health.pause(Pause::RestartIntensity, reason));
     }
 }

@@ -1,47 +1,51 @@
-//! Proves the runtime and the model against every job spec that is served. The profiles' own assets
-//! were proved when they were read into memory, where they cannot drift.
+//! Checks the runtime and the model for all of a machine's Servers, one question at a time, and
+//! says when they have drifted from the pin.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+use async_trait::async_trait;
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 
-use super::{EngineContext, Pause};
+use super::{HealthHandle, Lifecycle, Pause, wiring::Peer};
 use crate::{
-    contract::{Failure, RuntimeSpec, preflight},
-    engine::Engine,
-    ids::{Hash, Sha256},
+    contract::{Code, Failure, RuntimeSpec},
+    engine::{
+        Engine,
+        verify::{PinnedFiles, VerifiedModel, Verify},
+    },
+    profile::Profile,
 };
 
-/// Proof that the runtime and the model were the pinned ones when their files had this stamp.
-#[derive(Debug, Clone)]
-pub struct VerifiedModel {
-    stamp: Hash,
-    runtime: RuntimeSpec,
-    model: Sha256,
-}
-
-impl VerifiedModel {
-    pub fn stamp(&self) -> Hash {
-        self.stamp
-    }
-
-    pub fn still_holds(&self, engine: &dyn Engine) -> bool {
-        engine.stamp() == self.stamp
-    }
-
-    pub fn measured(&self) -> (RuntimeSpec, Sha256) {
-        (self.runtime.clone(), self.model)
-    }
-}
+/// Enough for a large model on a slow disk.
+const HASHING_LIMIT: Duration = Duration::from_secs(1800);
 
 pub enum Message {
-    /// Enough to execute the runtime, so that it can load while the model is hashed.
     Runtime(RpcReplyPort<Result<RuntimeSpec, Failure>>),
-    All(RpcReplyPort<Result<VerifiedModel, Failure>>),
+    RuntimeAndModel(RpcReplyPort<Result<VerifiedModel, Failure>>),
+}
+
+#[async_trait]
+impl Verify for Peer<Message> {
+    async fn runtime(&self) -> Result<RuntimeSpec, Failure> {
+        self.call(HASHING_LIMIT, Message::Runtime).await.ok_or_else(no_verdict)?
+    }
+
+    async fn runtime_and_model(&self) -> Result<VerifiedModel, Failure> {
+        self.call(HASHING_LIMIT, Message::RuntimeAndModel).await.ok_or_else(no_verdict)?
+    }
+}
+
+fn no_verdict() -> Failure {
+    Code::InferenceFailed.because("the Verifier gave no verdict")
 }
 
 #[derive(Clone)]
-pub struct Verifier(pub Arc<EngineContext>);
+pub struct Verifier {
+    pub engine: Arc<dyn Engine>,
+    pub profiles: Arc<[Profile]>,
+    pub health: HealthHandle,
+    pub lifecycle: Lifecycle,
+}
 
 impl Actor for Verifier {
     type Msg = Message;
@@ -53,13 +57,19 @@ impl Actor for Verifier {
     }
 
     async fn handle(&self, _: ActorRef<Message>, message: Message, (): &mut ()) -> Result<(), ActorProcessingErr> {
+        let files = PinnedFiles { engine: &*self.engine, profiles: &self.profiles };
         match message {
             Message::Runtime(reply) => {
-                _ = reply.send(self.runtime().await.inspect_err(|failure| self.show(Some(failure))))
+                let verdict = files.runtime().await;
+                // A sound runtime says nothing of the model, so it clears no drift.
+                if let Err(drift) = &verdict {
+                    self.report(Some(drift));
+                }
+                let _ = reply.send(verdict);
             }
-            Message::All(reply) => {
-                let verdict = self.all().await;
-                self.show(verdict.as_ref().err());
+            Message::RuntimeAndModel(reply) => {
+                let verdict = files.runtime_and_model().await;
+                self.report(verdict.as_ref().err());
                 let _ = reply.send(verdict);
             }
         }
@@ -68,25 +78,13 @@ impl Actor for Verifier {
 }
 
 impl Verifier {
-    async fn runtime(&self) -> Result<RuntimeSpec, Failure> {
-        let runtime = self.0.engine.measure_runtime().await?;
-        self.0.profiles.iter().try_for_each(|profile| preflight::check_runtime(&profile.job.spec, &runtime))?;
-        Ok(runtime)
-    }
-
-    async fn all(&self) -> Result<VerifiedModel, Failure> {
-        // Taken first, so that a file which changes while it is hashed voids the proof.
-        let stamp = self.0.engine.stamp();
-        let runtime = self.runtime().await?;
-        let model = self.0.engine.measure_model().await?;
-        self.0.profiles.iter().try_for_each(|profile| preflight::check_model(&profile.job.spec, Some(model)))?;
-        Ok(VerifiedModel { stamp, runtime, model })
-    }
-
-    fn show(&self, drift: Option<&Failure>) {
-        self.0.health.update(|health| {
+    fn report(&self, drift: Option<&Failure>) {
+        self.health.update(|health| {
             health.drift = drift.cloned();
             health.pause(Pause::Drift, drift.map(Failure::to_string));
         });
+        if let Some(drift) = drift {
+            self.lifecycle.report_start(Err(drift.clone()));
+        }
     }
 }

@@ -2,29 +2,22 @@
 //! It never skips a block, and notices when the chain has lost blocks that it had read.
 
 use std::{
-    sync::{
-        Arc, Mutex, PoisonError,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
 use anyhow::{Context as _, ensure};
-use indexmap::IndexMap;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use tokio::{
-    sync::{broadcast, watch},
-    time::Instant,
-};
+use tokio::time::Instant;
 
 use super::{
-    Context, HealthHandle, Pause,
+    Context,
     wiring::{Background, Wake},
 };
 use crate::{
     chain::{Block, ComputeTask, Payload},
     ids::{Hash, TaskId},
-    journal::{self, Change, Cursor, Event, HostEvent},
+    journal::{Change, Cursor, Event, HostEvent},
 };
 
 /// How far below the tip a new data folder starts.
@@ -37,53 +30,7 @@ const TRANSACTIONS_PER_READ: usize = 1000;
 /// A cursor that has passed nothing of ours is saved this rarely, since reading again is harmless.
 const SAVE_INTERVAL: Duration = Duration::from_secs(30);
 const ERROR_PAUSE: Duration = Duration::from_secs(1);
-const SYNC_LIMIT: Duration = Duration::from_secs(10);
-const FOREIGN_TASKS: usize = 4096;
 const UNWIND_PAGE: usize = 512;
-
-/// What others may ask of the Watcher without waiting in its mailbox.
-pub struct ChainView {
-    /// The number of the last request for a fresh look.
-    asked: AtomicU64,
-    pokes: broadcast::Sender<()>,
-    /// The last request that a finished look covers, and how it went.
-    answered: watch::Sender<(u64, Option<String>)>,
-    foreign: Mutex<IndexMap<TaskId, (ComputeTask, u64)>>,
-}
-
-impl Default for ChainView {
-    fn default() -> Self {
-        let (asked, answered, foreign) = Default::default();
-        Self { asked, pokes: broadcast::Sender::new(1), answered, foreign }
-    }
-}
-
-impl ChainView {
-    /// Returns once the journal knows every block that the node had at the time of the call.
-    pub async fn sync(&self) -> Result<(), String> {
-        let request = self.asked.fetch_add(1, Ordering::SeqCst) + 1;
-        // A Watcher that is down looks as soon as it starts.
-        let _ = self.pokes.send(());
-        let mut answers = self.answered.subscribe();
-        match tokio::time::timeout(SYNC_LIMIT, answers.wait_for(|(covered, _)| *covered >= request)).await {
-            Ok(Ok(answer)) => answer.1.clone().map_or(Ok(()), Err),
-            _ => Err("the chain has not been read to its tip yet".into()),
-        }
-    }
-
-    /// A recent task that names another executor, with its height.
-    pub fn foreign_task(&self, id: TaskId) -> Option<(ComputeTask, u64)> {
-        self.foreign.lock().unwrap_or_else(PoisonError::into_inner).get(&id).cloned()
-    }
-
-    fn remember(&self, task: &ComputeTask, height: u64) {
-        let mut foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
-        if foreign.len() >= FOREIGN_TASKS {
-            foreign.drain(..FOREIGN_TASKS / 2);
-        }
-        foreign.insert(task.id(), (task.clone(), height));
-    }
-}
 
 #[derive(Clone)]
 pub struct Watcher(pub Arc<Context>);
@@ -217,7 +164,7 @@ impl Reader {
             }
             self.saved_at = Some(Instant::now());
         }
-        show_reconciling(&self.context.health, &cursor);
+        self.context.publish_cursor(&cursor);
         self.cursor = cursor;
         Ok(())
     }
@@ -256,14 +203,4 @@ impl Reader {
     async fn hash_at(&self, height: u64) -> anyhow::Result<Hash> {
         Ok(self.context.chain.blocks(height..=height).await?.first().context("the node sent no block")?.hash())
     }
-}
-
-pub(super) fn show_reconciling(health: &HealthHandle, cursor: &journal::Cursor) {
-    health.update(|health| {
-        health.chain.read = cursor.blocks.last().map(|(height, _)| *height);
-        health.pause(
-            Pause::Reconciling,
-            cursor.reconciling.then(|| "the journal is being reconciled with the chain".into()),
-        );
-    });
 }

@@ -16,28 +16,31 @@ use tokio_util::task::AbortOnDropHandle;
 
 /// The address of whichever actor holds a role now. It is no `watch` channel, because those wake
 /// their receivers in a random order, and a simulation must replay from its seed.
-pub struct Peer<M>(Arc<(Mutex<Option<ActorRef<M>>>, Notify)>);
+pub struct Peer<M> {
+    actor: Arc<Mutex<Option<ActorRef<M>>>>,
+    restarted: Arc<Notify>,
+}
 
 impl<M> Default for Peer<M> {
     fn default() -> Self {
-        Self(Arc::default())
+        Self { actor: Arc::default(), restarted: Arc::default() }
     }
 }
 
 impl<M> Clone for Peer<M> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self { actor: self.actor.clone(), restarted: self.restarted.clone() }
     }
 }
 
 impl<M: Message> Peer<M> {
     pub(super) fn set(&self, actor: ActorRef<M>) {
-        *self.0.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(actor);
-        self.0.1.notify_waiters();
+        *self.actor.lock().unwrap_or_else(PoisonError::into_inner) = Some(actor);
+        self.restarted.notify_waiters();
     }
 
     fn up(&self) -> Option<ActorRef<M>> {
-        let actor = self.0.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let actor = self.actor.lock().unwrap_or_else(PoisonError::into_inner).clone();
         actor.filter(|actor| ractor::ACTIVE_STATES.contains(&actor.get_status()))
     }
 
@@ -55,7 +58,7 @@ impl<M: Message> Peer<M> {
     ) -> Option<R> {
         let ask = async {
             loop {
-                let restarted = self.0.1.notified();
+                let restarted = self.restarted.notified();
                 match self.up() {
                     Some(actor) => return actor.call(question, None).await.ok()?.success_or(()).ok(),
                     None => restarted.await,

@@ -35,7 +35,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         () = &mut stop => return Ok(ExitCode::SUCCESS),
     };
     let working = async {
-        node.health.first_start().await?;
+        node.lifecycle.first_start().await?;
         match common.json {
             true => output::json(&json!({ "node": name }))?,
             false => output::line(format_args!("node {name} is ready")),

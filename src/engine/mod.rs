@@ -15,6 +15,7 @@ mod stall;
 mod system_config;
 mod traits;
 pub mod tune;
+pub mod verify;
 
 pub use attempt::{Outcome, attempt};
 pub use llama::{Llama, MAX_CONTEXT_TOKENS, Options, context_tokens};

@@ -3,20 +3,18 @@
 
 use tokio::sync::watch;
 
-use super::{Engine, Fault, Instance, Llama, Outcome, Preset, Progress, STALL_TIMEOUT, Session, attempt};
-use crate::{
-    contract::{Failure, preflight},
-    ids::Hash,
-    profile::Profile,
+use super::{
+    Fault, Instance, Llama, Outcome, Preset, Progress, STALL_TIMEOUT, Session, attempt,
+    verify::{PinnedFiles, VerifiedModel, start_verified},
 };
+use crate::{contract::Failure, profile::Profile};
 
 const MAX_ATTEMPTS: usize = 3;
 
 pub struct Runner {
     engine: Llama,
     preset: Preset,
-    /// With the files' stamp from before they were verified.
-    live: Option<(Session, Hash)>,
+    live: Option<(Session, VerifiedModel)>,
 }
 
 impl Runner {
@@ -27,12 +25,13 @@ impl Runner {
 
     /// A verified engine. It is started if there is none, or if its files have changed.
     pub async fn session(&mut self) -> Result<&Session, Failure> {
-        let stamp = self.engine.stamp();
-        let session = match self.live.take().filter(|(_, verified)| *verified == stamp) {
-            Some((session, _)) => session,
+        let still_verified = self.live.take().filter(|(_, proof)| proof.still_holds(&self.engine));
+        let live = match still_verified {
+            Some(live) => live,
             None => verified(&self.engine, self.engine.session(self.preset)).await?,
         };
-        Ok(&self.live.insert((session, stamp)).0)
+        let (session, _) = self.live.insert(live);
+        Ok(session)
     }
 
     /// Starts the engine and evaluates the system prompts, which the first task would otherwise pay for.
@@ -76,13 +75,12 @@ impl Runner {
     }
 }
 
-/// Proves the runtime before it is run, and the model while it loads.
-pub(crate) async fn verified<T>(engine: &Llama, start: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let specs = || engine.profiles().iter().map(|profile| &profile.job.spec);
-    let runtime = engine.measure_runtime().await?;
-    specs().try_for_each(|spec| preflight::check_runtime(spec, &runtime))?;
-    let (model, started) = tokio::join!(engine.measure_model(), start);
-    let model = model?;
-    specs().try_for_each(|spec| preflight::check_model(spec, Some(model)))?;
-    started
+/// [`start_verified`] for a command, which has no Verifier to ask.
+pub(crate) async fn verified<T>(
+    engine: &Llama,
+    start: impl Future<Output = Result<T, Failure>>,
+) -> Result<(T, VerifiedModel), Failure> {
+    let files = PinnedFiles { engine, profiles: engine.profiles() };
+    let (proof, started) = start_verified(engine, &files, start).await?;
+    Ok((started?, proof))
 }

@@ -134,7 +134,7 @@ pub async fn ours(
 pub async fn peer(engine: &Llama, profile: &Profile, texts: &[String], done: impl Fn()) -> Result<Run, Failure> {
     let (threads, started) = (engine.threads(), Instant::now());
     let command = engine.command(&format!("{PEER_FLAGS} --threads {threads} --threads-batch {threads}"));
-    let server = verified(engine, async { Ok(LlamaServer::start(command).await?) }).await?;
+    let (server, _) = verified(engine, async { Ok(LlamaServer::start(command).await?) }).await?;
     let (start_up, mut samples) = (started.elapsed(), Vec::new());
     for text in texts {
         let chat = async {

@@ -51,7 +51,7 @@ enum Message {
     Review,
 }
 
-struct Ledger {
+struct CoordinatorState {
     leases: HashMap<LeaseId, Lease>,
     /// When each node was last heard from, and its engines.
     nodes: BTreeMap<NodeName, (Instant, BTreeMap<String, EngineHealth>)>,
@@ -68,24 +68,24 @@ struct Lease {
 
 impl Actor for Coordinator {
     type Msg = Message;
-    type State = Ledger;
+    type State = CoordinatorState;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Ledger, ActorProcessingErr> {
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<CoordinatorState, ActorProcessingErr> {
         myself.send_interval(REVIEW_INTERVAL, || Message::Review);
         let _listener = Background::spawn(&myself, listen(self.link.clone(), myself.clone()));
-        Ok(Ledger { leases: HashMap::new(), nodes: BTreeMap::new(), reviewed_at: Instant::now(), _listener })
+        Ok(CoordinatorState { leases: HashMap::new(), nodes: BTreeMap::new(), reviewed_at: Instant::now(), _listener })
     }
 
     async fn handle(
         &self,
         _: ActorRef<Message>,
         message: Message,
-        ledger: &mut Ledger,
+        state: &mut CoordinatorState,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            Message::Request(request, reply) => _ = reply.send(self.answer(request, ledger).await),
-            Message::Review => self.review(ledger),
+            Message::Request(request, reply) => _ = reply.send(self.answer(request, state).await),
+            Message::Review => self.review(state),
         }
         Ok(())
     }
@@ -99,7 +99,7 @@ async fn listen(link: Link, coordinator: ActorRef<Message>) {
             .map_err(|_| anyhow::anyhow!("the coordinator has ended"))?;
         link.reply(&message, &reply).await
     };
-    if let Ok(mut requests) = link.client.subscribe(link.desk_subject()).await {
+    if let Ok(mut requests) = link.client.subscribe(link.request_subject()).await {
         while let Some(message) = requests.next().await {
             if let Err(error) = serve(message).await {
                 tracing::warn!(%error, "a node's request was dropped");
@@ -110,35 +110,32 @@ async fn listen(link: Link, coordinator: ActorRef<Message>) {
 }
 
 impl Coordinator {
-    async fn answer(&self, request: Request, ledger: &mut Ledger) -> Reply {
+    async fn answer(&self, request: Request, state: &mut CoordinatorState) -> Reply {
         match request {
             Request::Beat { node, engines } => {
-                if ledger.nodes.insert(node.clone(), (Instant::now(), engines)).is_none() {
+                if state.nodes.insert(node.clone(), (Instant::now(), engines)).is_none() {
                     tracing::info!(%node, "node joined");
                 }
                 Reply::Serving(self.context.profiles.iter().map(|profile| profile.job.spec.clone()).collect())
             }
-            Request::Claim(offer) => self.claim(*offer, ledger).await,
-            Request::Progress(id, progress) => match ledger.leases.get_mut(&id).filter(|lease| !lease.done.is_closed())
-            {
-                Some(lease) => {
+            Request::Claim(offer) => self.claim(*offer, state).await,
+            Request::Progress(id, progress) => match state.leases.get_mut(&id) {
+                Some(lease) if !lease.done.is_closed() => {
                     lease.heard_at = Instant::now();
                     lease.progress.send_replace(progress);
                     Reply::Accepted
                 }
-                None => Reply::Gone,
+                _ => Reply::Gone,
             },
             Request::Report(id, ending) => {
-                let accepted = ledger
-                    .leases
-                    .remove(&id)
-                    .is_some_and(|lease| lease.done.send(self.judge(lease.spec, ending)).is_ok());
-                if accepted { Reply::Accepted } else { Reply::Gone }
+                let Some(lease) = state.leases.remove(&id) else { return Reply::Gone };
+                let report = self.judge(lease.spec, ending);
+                if lease.done.send(report).is_ok() { Reply::Accepted } else { Reply::Gone }
             }
         }
     }
 
-    async fn claim(&self, offer: FreeEngine, ledger: &mut Ledger) -> Reply {
+    async fn claim(&self, offer: FreeEngine, state: &mut CoordinatorState) -> Reply {
         let needs_engine = |id| {
             self.context.journal.unfinished(|tasks| tasks.get(&id).is_some_and(|task| task.state == State::Queued))
         };
@@ -151,7 +148,7 @@ impl Coordinator {
             Some(WorkOrder::Switch(preset)) => Reply::Switch(preset),
             Some(WorkOrder::Run(Assignment { attempt, spec, text, progress, done })) => {
                 let lease = Hash(random());
-                ledger.leases.insert(lease, Lease { spec, progress, done, heard_at: Instant::now() });
+                state.leases.insert(lease, Lease { spec, progress, done, heard_at: Instant::now() });
                 Reply::Run { lease, attempt, spec, text }
             }
         }
@@ -175,22 +172,23 @@ impl Coordinator {
         }
     }
 
-    fn review(&self, ledger: &mut Ledger) {
+    fn review(&self, state: &mut CoordinatorState) {
         // While our own connection is down, or we were held up ourselves, silence says nothing about a node.
-        let held_up = std::mem::replace(&mut ledger.reviewed_at, Instant::now()).elapsed() > BEAT;
+        let held_up = state.reviewed_at.elapsed() > BEAT;
+        state.reviewed_at = Instant::now();
         if held_up || !self.link.is_up() {
-            ledger.leases.values_mut().for_each(|lease| lease.heard_at = Instant::now());
+            state.leases.values_mut().for_each(|lease| lease.heard_at = Instant::now());
         }
-        for (_, lease) in ledger.leases.extract_if(|_, lease| lease.heard_at.elapsed() >= LEASE) {
+        for (_, lease) in state.leases.extract_if(|_, lease| lease.heard_at.elapsed() >= LEASE) {
             let _ =
                 lease.done.send(Report::Lost(format!("node lost: silent for {}", humantime::format_duration(LEASE))));
         }
-        for (node, _) in ledger.nodes.extract_if(.., |_, (heard_at, _)| heard_at.elapsed() >= LEASE) {
+        for (node, _) in state.nodes.extract_if(.., |_, (heard_at, _)| heard_at.elapsed() >= LEASE) {
             tracing::warn!(%node, "node lost");
         }
         self.context.health.update(|health| {
             health.engines.retain(|_, engine| engine.tag.node.is_none());
-            for (node, (_, engines)) in &ledger.nodes {
+            for (node, (_, engines)) in &state.nodes {
                 health.engines.extend(engines.iter().map(|(name, engine)| (format!("{node}/{name}"), engine.clone())));
             }
         });

@@ -62,7 +62,7 @@ impl Link {
         self.client.connection_state() == State::Connected
     }
 
-    pub(super) fn desk_subject(&self) -> String {
+    pub(super) fn request_subject(&self) -> String {
         format!("{}.desk", self.fleet)
     }
 
@@ -74,7 +74,7 @@ impl Link {
     pub(super) async fn ask(&self, request: &Request) -> anyhow::Result<Reply> {
         anyhow::ensure!(self.is_up(), "the broker cannot be reached");
         let sealed = self.seal(REQUEST_LABEL, request);
-        let reply = self.client.request(self.desk_subject(), sealed.clone()).await;
+        let reply = self.client.request(self.request_subject(), sealed.clone()).await;
         self.open(&reply_label(&sealed), &reply.context("no coordinator with this fleet key answers")?.payload)
     }
 

@@ -13,12 +13,13 @@ use tokio::{
 use tokio_util::task::TaskTracker;
 
 use super::{
-    BEAT, LEASE, Link,
+    BEAT, Link,
     wire::{Ending, LeaseId, NodeName, Reply, Request},
 };
 use crate::{
     actors::{
-        Assignment, EngineContext, EngineSettings, FreeEngine, HealthHandle, Report, Tree, WorkOrder, WorkSource,
+        Assignment, EngineContext, EngineSettings, FreeEngine, Generations, HealthHandle, Lifecycle, Report, Tree,
+        WorkOrder, WorkSource,
     },
     contract::{Code, Failure, JobSpec, preflight},
     engine::{Engine, Outcome, Progress},
@@ -29,13 +30,16 @@ use crate::{
 const IDLE_PAUSE: Duration = Duration::from_millis(200);
 /// How long a ticket that could not be used stays out of reach.
 const LATER: Duration = Duration::from_millis(500);
+/// How long an answer is kept while the coordinator cannot be reached.
+const DELIVERY_LIMIT: Duration = Duration::from_secs(64);
 
 /// A running node: the same Supervisor, Verifier, Server and Inference actors as a host's.
 pub struct Node {
     pub health: HealthHandle,
+    pub lifecycle: Lifecycle,
     name: NodeName,
     profiles: Arc<[Profile]>,
-    work_source: Arc<RemoteDesk>,
+    work_source: Arc<RemoteWorkSource>,
     tree: Tree,
 }
 
@@ -47,21 +51,25 @@ impl Node {
         profiles: Arc<[Profile]>,
         settings: EngineSettings,
     ) -> Self {
-        let health = HealthHandle::new(None);
+        let (health, lifecycle) = (HealthHandle::new(None), Lifecycle::default());
         let queues = Mutex::new(profiles.iter().map(|profile| (profile.job.digest, None)).collect());
-        let work_source = Arc::new(RemoteDesk {
+        let work_source = Arc::new(RemoteWorkSource {
             link,
-            health: health.clone(),
+            lifecycle: lifecycle.clone(),
             queues,
             pulled: Mutex::default(),
             keepers: TaskTracker::new(),
         });
-        let settings = EngineSettings { node: Some(name.to_string()), ..settings };
-        let tree = Tree::start(
-            EngineContext::new(engine, profiles.clone(), work_source.clone(), health.clone(), settings).actors(),
-            health.clone(),
-        );
-        Self { health, name, profiles, work_source, tree }
+        let context = EngineContext {
+            engine,
+            profiles: profiles.clone(),
+            work_source: work_source.clone(),
+            settings: EngineSettings { node: Some(name.to_string()), ..settings },
+            generations: Generations::default(),
+            health: health.clone(),
+            lifecycle: lifecycle.clone(),
+        };
+        Self { health, lifecycle, name, profiles, work_source, tree: context.start() }
     }
 
     /// Tells the coordinator of this node's engines, for as long as the two share a job spec.
@@ -83,13 +91,13 @@ impl Node {
     }
 
     fn compare(&self, theirs: &[JobSpec]) -> Result<(), Failure> {
-        for (ours, theirs) in
-            self.profiles.iter().flat_map(|ours| theirs.iter().map(move |theirs| (&ours.job.spec, theirs)))
-        {
-            preflight::check_runtime(theirs, &ours.runtime)?;
-            preflight::check_model(theirs, ours.model.artifact_sha256.parse().ok())?;
-            if ours == theirs {
-                return Ok(());
+        for ours in self.profiles.iter().map(|profile| &profile.job.spec) {
+            for theirs in theirs {
+                preflight::check_runtime(theirs, &ours.runtime)?;
+                preflight::check_model(theirs, ours.model.artifact_sha256.parse().ok())?;
+                if ours == theirs {
+                    return Ok(());
+                }
             }
         }
         let names: Vec<_> = theirs.iter().map(JobSpec::name).collect();
@@ -106,9 +114,9 @@ impl Node {
     }
 }
 
-struct RemoteDesk {
+struct RemoteWorkSource {
     link: Link,
-    health: HealthHandle,
+    lifecycle: Lifecycle,
     /// The job specs that this node has verified, in the order of their next turn.
     queues: Mutex<VecDeque<(SpecDigest, Option<PullConsumer>)>>,
     pulled: Mutex<Vec<jetstream::Message>>,
@@ -116,7 +124,7 @@ struct RemoteDesk {
 }
 
 #[async_trait]
-impl WorkSource for RemoteDesk {
+impl WorkSource for RemoteWorkSource {
     async fn wait(&self) -> bool {
         let mut queues = self.queues.lock().await;
         for _ in 0..queues.len() {
@@ -142,9 +150,11 @@ impl WorkSource for RemoteDesk {
         let task = str::from_utf8(&ticket.payload).ok().and_then(|id| id.parse().ok());
         let (verdict, order) = match self.link.ask(&Request::Claim(Box::new(FreeEngine { task, ..offer }))).await {
             Ok(Reply::Run { lease, attempt, spec, text }) => {
-                let ((done, report), (progress, shown)) = (oneshot::channel(), watch::channel(Progress::default()));
+                let (done, report) = oneshot::channel();
+                let (progress, shown) = watch::channel(Progress::default());
                 let kept = attempt.is_some().then(|| ticket.clone());
-                let keeper = Keeper { link: self.link.clone(), health: self.health.clone(), lease, ticket: kept };
+                let keeper =
+                    LeaseKeeper { link: self.link.clone(), lifecycle: self.lifecycle.clone(), lease, ticket: kept };
                 self.keepers.spawn(keeper.keep(shown, report));
                 let verdict = if attempt.is_some() { AckKind::Progress } else { AckKind::Nak(None) };
                 (verdict, Some(WorkOrder::Run(Assignment { attempt, spec, text, progress, done })))
@@ -162,7 +172,7 @@ impl WorkSource for RemoteDesk {
     }
 }
 
-impl RemoteDesk {
+impl RemoteWorkSource {
     async fn pull(
         &self,
         spec: SpecDigest,
@@ -182,14 +192,14 @@ impl RemoteDesk {
 }
 
 /// Sees one assignment through.
-struct Keeper {
+struct LeaseKeeper {
     link: Link,
-    health: HealthHandle,
+    lifecycle: Lifecycle,
     lease: LeaseId,
     ticket: Option<jetstream::Message>,
 }
 
-impl Keeper {
+impl LeaseKeeper {
     async fn keep(self, progress: watch::Receiver<Progress>, report: oneshot::Receiver<Report>) {
         let ending = tokio::select! {
             report = report => Some(self.ending(report.ok())),
@@ -219,7 +229,7 @@ impl Keeper {
     /// Keeps trying through an outage of the broker, since an answer is minutes of work.
     async fn deliver(&self, report: Request) -> bool {
         let began = Instant::now();
-        while began.elapsed() < 8 * LEASE {
+        while began.elapsed() < DELIVERY_LIMIT {
             match self.link.ask(&report).await {
                 Ok(reply) => return matches!(reply, Reply::Accepted),
                 Err(_) => sleep(LATER).await,
@@ -240,7 +250,7 @@ impl Keeper {
             Some(Report::Ran(Outcome { result: Ok(result), usage })) => {
                 Ending::Answered { text: result.as_str().to_owned(), usage }
             }
-            _ if self.health.read(|health| health.stopping) => {
+            _ if self.lifecycle.is_stopping() => {
                 Ending::Void(Code::InferenceFailed.because("interrupted: the node was asked to stop"))
             }
             Some(Report::Ran(Outcome { result: Err(fault), usage })) => Ending::Failed { fault, usage },

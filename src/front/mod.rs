@@ -145,7 +145,7 @@ impl FrontState {
     /// Fails while the host could not take on another task.
     fn check_open(&self) -> Result<(), ErrorCode> {
         require(self.context.journal.fault().is_none(), ErrorCode::StorageUnavailable)?;
-        require(!self.context.health.read(|health| health.draining), ErrorCode::Draining)
+        require(!self.context.lifecycle.is_draining(), ErrorCode::Draining)
     }
 }
 

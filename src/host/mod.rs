@@ -59,7 +59,8 @@ impl Host {
     ) -> Self {
         context.health.note(HostEvent::Started { version: env!("CARGO_PKG_VERSION").into() }).await;
         let has_engines = engines.engines > 0;
-        let (front_url, admin_url, mut servers) = (front.url(), web.url(), JoinSet::new());
+        let (front_url, admin_url) = (front.url(), web.url());
+        let mut servers = JoinSet::new();
         // Before the actors, so that the metrics count their first records.
         servers.spawn(web.serve(context.clone()));
         let tree = context.start(engine, engines, more_actors);
@@ -80,7 +81,7 @@ impl Host {
     /// An engine that then fails to start is the Supervisor's business, and does not stop the host.
     pub async fn open(&mut self) -> anyhow::Result<()> {
         if self.has_engines {
-            self.context.health.first_start().await?;
+            self.context.lifecycle.first_start().await?;
         }
         if let Some(front) = self.front.take() {
             self.servers.spawn(front.serve(self.context.clone(), &self.data_dir).context("cannot open the front")?);

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-const FIRST_DELAY: Duration = Duration::from_millis(50);
-const LONGEST_DELAY: Duration = Duration::from_secs(30);
+use crate::backoff::Backoff;
+
+const DELAY: Backoff = Backoff { first: Duration::from_millis(50), longest: Duration::from_secs(30) };
 /// Failures count together until this long passes without one.
 const CALM: Duration = Duration::from_secs(120);
-const INTENSITY_LIMIT: usize = 6;
+const INTENSITY_LIMIT: u32 = 6;
 
 /// An actor's run of failures, with no calm and no useful work between them.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Streak {
-    failures: usize,
+    failures: u32,
     last: Option<Instant>,
 }
 
@@ -22,14 +23,14 @@ impl Streak {
     /// Counts a failure, and says how long to wait before the restart.
     pub fn fail(&mut self, now: Instant) -> Duration {
         *self = Self { failures: self.length(now) + 1, last: Some(now) };
-        super::back_off(self.failures, FIRST_DELAY, LONGEST_DELAY)
+        DELAY.after(self.failures)
     }
 
     pub fn too_intense(&self, now: Instant) -> bool {
         self.length(now) >= INTENSITY_LIMIT
     }
 
-    fn length(&self, now: Instant) -> usize {
+    fn length(&self, now: Instant) -> u32 {
         if self.last.is_some_and(|last| now - last < CALM) { self.failures } else { 0 }
     }
 }
@@ -46,6 +47,6 @@ mod tests {
         assert_eq!(delays[4..6], [(800, false), (1600, true)]);
         assert_eq!(delays[11], (30_000, true));
         assert!(!streak.too_intense(now + CALM));
-        assert_eq!(streak.fail(now + CALM), FIRST_DELAY);
+        assert_eq!(streak.fail(now + CALM), DELAY.first);
     }
 }

@@ -6,15 +6,15 @@ use std::{
     time::Duration,
 };
 
-use super::back_off;
 use crate::{
+    backoff::Backoff,
     clock::millis,
     ids::{Address, AttemptNo, TaskId},
     journal::{State, Task, Unfinished},
 };
 
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-const FIRST_PROBE: Duration = Duration::from_secs(1);
+const RETRY_PAUSE: Backoff = Backoff { first: Duration::from_millis(250), longest: LONGEST_WAIT };
+const PROBE_PAUSE: Backoff = Backoff { first: Duration::from_secs(1), longest: LONGEST_WAIT };
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// After this many failures in a row an engine gets a probe instead of a task.
 const FAILURES_BEFORE_PROBE: usize = 2;
@@ -34,6 +34,7 @@ pub enum Step<'a> {
     },
 }
 
+#[derive(Default)]
 pub struct Retry {
     max_attempts: u32,
     /// When each submitter was last served, so that they take turns.
@@ -51,14 +52,13 @@ pub struct Retry {
 #[derive(Default)]
 struct Suspect {
     failed: Vec<(TaskId, AttemptNo)>,
-    failed_probes: usize,
+    failed_probes: u32,
     next_probe_ms: u64,
 }
 
 impl Retry {
     pub fn new(max_attempts: u32) -> Self {
-        let (turns, turn, suspects, unproven, resting, switches) = Default::default();
-        Self { max_attempts, turns, turn, suspects, unproven, resting, switches }
+        Self { max_attempts, ..Self::default() }
     }
 
     /// What an engine of this node should do, if it may take any task or `only` one.
@@ -131,7 +131,7 @@ impl Retry {
     pub fn probe_failed(&mut self, node: &Node, now_ms: u64) -> Vec<(TaskId, AttemptNo)> {
         let suspect = self.suspect(node);
         suspect.failed_probes += 1;
-        suspect.next_probe_ms = now_ms + millis(back_off(suspect.failed_probes, FIRST_PROBE, LONGEST_WAIT));
+        suspect.next_probe_ms = now_ms + millis(PROBE_PAUSE.after(suspect.failed_probes));
         std::mem::take(&mut suspect.failed)
     }
 
@@ -149,7 +149,7 @@ impl Retry {
     fn due_ms(&self, task: &Task) -> u64 {
         let retry_ms = match task.spent_attempts() {
             0 => 0,
-            spent => task.state_since_ms + millis(back_off(spent as usize, FIRST_RETRY, LONGEST_WAIT)),
+            spent => task.state_since_ms + millis(RETRY_PAUSE.after(spent)),
         };
         retry_ms.max(self.resting.get(&task.id).copied().unwrap_or(0))
     }

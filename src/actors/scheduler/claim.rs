@@ -5,7 +5,10 @@ use std::time::Duration;
 use ractor::RpcReplyPort;
 use tokio::sync::{oneshot, watch};
 
-use super::{Message, Running, SchedulerState};
+use super::{
+    message::Message,
+    state::{Running, SchedulerState},
+};
 use crate::{
     actors::{
         Assignment, FreeEngine, Report, WorkOrder,

@@ -1,70 +1,24 @@
 //! Hands tasks to free engines, one journalled attempt at a time, and records how each ended.
 
 mod claim;
+pub mod message;
 mod settle;
+mod state;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use async_trait::async_trait;
-use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
+use message::Message;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use state::SchedulerState;
 
-use super::{
-    Context, FreeEngine, Pause, Report, WorkOrder, WorkSource,
-    policy::retry::{Node, Retry, Step},
-    wiring::{Background, Peer, Wake},
-};
-use crate::{
-    ids::{AttemptNo, TaskId},
-    journal::{Event, HostEvent},
-};
+use super::{Context, Pause, policy::retry::Step};
+use crate::journal::HostEvent;
 
-const IDLE_WAIT: Duration = Duration::from_secs(2);
-const CLAIM_LIMIT: Duration = Duration::from_secs(60);
 /// How late a change of health, such as the end of a pause, is noticed.
 const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 
-pub enum Message {
-    Wake(Wake),
-    /// Answered once there is something for the host's own engines to claim.
-    Wait(RpcReplyPort<()>),
-    Claim(FreeEngine, RpcReplyPort<Option<WorkOrder>>),
-    Ended(TaskId, AttemptNo, Report),
-    Probed(Node, Report),
-}
-
-#[async_trait]
-impl WorkSource for Peer<Message> {
-    async fn wait(&self) -> bool {
-        self.call(IDLE_WAIT, Message::Wait).await.is_some()
-    }
-
-    async fn claim(&self, offer: FreeEngine) -> Option<WorkOrder> {
-        self.call(CLAIM_LIMIT, |reply| Message::Claim(offer, reply)).await?
-    }
-}
-
 #[derive(Clone)]
 pub struct Scheduler(pub Arc<Context>);
-
-pub struct SchedulerState {
-    context: Arc<Context>,
-    myself: ActorRef<Message>,
-    retry: Retry,
-    running: BTreeMap<TaskId, Running>,
-    probes: BTreeMap<Node, Background>,
-    waiting: Vec<RpcReplyPort<()>>,
-    /// Events on their way to the journal. They stay here while the disk is failing.
-    outbox: Vec<(TaskId, Event)>,
-    noted_pause: Option<String>,
-    _alarm: Background,
-}
-
-struct Running {
-    number: AttemptNo,
-    node: Node,
-    /// Waits for the report. Dropping it tells the engine's side to give up.
-    _listener: Background,
-}
 
 impl Actor for Scheduler {
     type Msg = Message;
@@ -72,51 +26,41 @@ impl Actor for Scheduler {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<SchedulerState, ActorProcessingErr> {
-        let context = self.0.clone();
-        context.health.update(|health| health.pause(Pause::EngineFailing, None));
-        let _alarm = Background::alarm(&myself, context.journal.follow(), Message::Wake);
-        let retry = Retry::new(context.settings.max_attempts);
-        let (running, probes, waiting, outbox, noted_pause) = Default::default();
-        Ok(SchedulerState { context, myself, retry, running, probes, waiting, outbox, noted_pause, _alarm })
+        self.0.health.update(|health| health.pause(Pause::EngineFailing, None));
+        Ok(SchedulerState::new(self.0.clone(), myself))
     }
 
     async fn handle(
         &self,
         _: ActorRef<Message>,
         message: Message,
-        queue: &mut SchedulerState,
+        state: &mut SchedulerState,
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Wake(reply) => {
-                queue.settle().await;
-                queue.note_pause().await;
-                let _ = reply.send(queue.call_waiters());
+                state.settle().await;
+                state.note_pause().await;
+                let _ = reply.send(state.call_waiters());
             }
             Message::Wait(reply) => {
-                queue.waiting.push(reply);
-                queue.call_waiters();
+                state.waiting.push(reply);
+                state.call_waiters();
             }
-            Message::Claim(offer, reply) => queue.claim(offer, reply).await,
-            Message::Ended(id, number, report) => queue.ended(id, number, report).await,
-            Message::Probed(node, report) => queue.probed(node, report).await,
+            Message::Claim(offer, reply) => state.claim(offer, reply).await,
+            Message::Ended(id, number, report) => state.ended(id, number, report).await,
+            Message::Probed(node, report) => state.probed(node, report).await,
         }
         Ok(())
     }
 
-    async fn post_stop(&self, _: ActorRef<Message>, queue: &mut SchedulerState) -> Result<(), ActorProcessingErr> {
-        queue.running.clear();
-        queue.settle().await;
+    async fn post_stop(&self, _: ActorRef<Message>, state: &mut SchedulerState) -> Result<(), ActorProcessingErr> {
+        state.running.clear();
+        state.settle().await;
         Ok(())
     }
 }
 
 impl SchedulerState {
-    /// Whether the journal is behind what has happened, or behind the chain.
-    fn is_held(&self) -> bool {
-        let health = |health: &super::Health| health.stopping || health.pauses.contains_key(&Pause::Reconciling);
-        !self.outbox.is_empty() || self.context.journal.fault().is_some() || self.context.health.read(health)
-    }
-
     /// Answers the waiters if there is work, and says when that may next change by itself.
     fn call_waiters(&mut self) -> Duration {
         self.waiting.retain(|reply| !reply.is_closed());

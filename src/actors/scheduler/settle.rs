@@ -1,6 +1,6 @@
 //! From the end of an attempt to the journal: a result, or a failure with its owner.
 
-use super::SchedulerState;
+use super::state::SchedulerState;
 use crate::{
     actors::{Pause, Report, policy::retry::Node},
     contract::{CanonicalResult, Code, Failure},
@@ -113,7 +113,7 @@ impl SchedulerState {
     }
 
     fn is_stopping(&self) -> bool {
-        self.context.health.read(|health| health.stopping)
+        self.context.lifecycle.is_stopping()
     }
 
     fn engine_worked(&mut self, node: &Node) {

@@ -1,13 +1,15 @@
 //! The read-only side of administration, on loopback: the dashboard, `/metrics`, `/healthz` and
 //! `/readyz`. Actions stay on the socket.
 
+mod counters;
 mod guard;
 mod metrics;
 mod pages;
 mod readiness;
+mod site;
 mod trends;
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc};
 
 use anyhow::{Context as _, ensure};
 use axum::{
@@ -17,21 +19,12 @@ use axum::{
     response::Response,
     routing::get,
 };
-use metrics::Counters;
 pub(super) use readiness::obstacles;
-use tokio::{
-    net::TcpListener,
-    sync::broadcast::{Receiver, error::RecvError},
-};
+use site::Site;
+use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
-use trends::Trends;
 
-use crate::{
-    actors::{Context, Health},
-    journal::Entry,
-};
-
-const MEMORY_SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
+use crate::actors::Context;
 
 pub struct Web {
     listener: TcpListener,
@@ -87,52 +80,6 @@ impl Web {
         async move {
             let server = axum::serve(self.listener, routes).into_future();
             let _ = tokio::join!(server, site.follow(entries), site.recall(), site.sample_memory());
-        }
-    }
-}
-
-/// What every route reads.
-struct Site {
-    context: Arc<Context>,
-    started_at_ms: u64,
-    counters: Counters,
-    trends: Trends,
-}
-
-impl Site {
-    fn new(context: Arc<Context>) -> Self {
-        Self { started_at_ms: context.journal.now_ms(), counters: Counters::new(), trends: Trends::default(), context }
-    }
-
-    async fn follow(&self, mut entries: Receiver<Entry>) {
-        loop {
-            match entries.recv().await {
-                Ok(Entry::Task(id, record)) => {
-                    if let Ok(Some(task)) = self.context.journal.task(id) {
-                        self.counters.count(&task, &record);
-                        self.trends.count(&task, &record);
-                    }
-                }
-                Ok(Entry::Host(_)) => {}
-                Err(RecvError::Lagged(records)) => tracing::warn!(records, "the metrics missed some journal records"),
-                Err(RecvError::Closed) => return,
-            }
-        }
-    }
-
-    async fn recall(&self) {
-        if let Err(error) = self.trends.recall(&self.context.journal, self.started_at_ms).await {
-            tracing::warn!(%error, "the charts lack some of the time before this start");
-        }
-    }
-
-    async fn sample_memory(&self) {
-        let Context { health, journal, .. } = &*self.context;
-        let largest = |health: &Health| health.engines.values().filter_map(|engine| engine.memory_bytes).max();
-        loop {
-            health.wait_for(|health| largest(health).is_some()).await;
-            self.trends.sample_memory(journal.now_ms(), health.read(largest).unwrap_or(0));
-            tokio::time::sleep(MEMORY_SAMPLE_INTERVAL).await;
         }
     }
 }

@@ -72,8 +72,16 @@ impl RealHost {
         let site =
             TestHost::stopped(Config { block_time: std::time::Duration::from_millis(200), ..Config::default() }).await;
         let flags = ["--model", MODEL, "--profile", PROFILE].map(String::from).into();
-        let (log, checker, process, client, engines_seen) = Default::default();
-        Self { site, flags, log, checker, process, listen: "127.0.0.1:0".into(), client, engines_seen }
+        Self {
+            site,
+            flags,
+            log: Log::default(),
+            checker: Checker::default(),
+            process: None,
+            listen: "127.0.0.1:0".into(),
+            client: None,
+            engines_seen: BTreeSet::new(),
+        }
     }
 
     pub fn serve(&self) -> Process {

@@ -4,6 +4,7 @@
 mod chart;
 mod host;
 mod overview;
+mod page;
 mod parts;
 mod task;
 mod tasks;
@@ -19,6 +20,7 @@ use axum::{
     routing::{MethodRouter, get},
 };
 use maud::{DOCTYPE, Markup, html};
+use page::Page;
 use serde::Deserialize;
 
 use super::{Site, obstacles};
@@ -38,24 +40,6 @@ pub(super) fn routes() -> Router<Arc<Site>> {
 
 fn asset(media_type: &'static str, text: &'static str) -> MethodRouter<Arc<Site>> {
     get(([(header::CONTENT_TYPE, media_type)], text))
-}
-
-struct Page {
-    status: StatusCode,
-    title: String,
-    body: Markup,
-}
-
-impl Page {
-    fn new(title: impl Into<String>, body: Markup) -> Self {
-        Self { status: StatusCode::OK, title: title.into(), body }
-    }
-
-    fn problem(status: StatusCode, what: impl ToString) -> Self {
-        let title = status.canonical_reason().unwrap_or_default();
-        let body = html! { section.card { h1 { (title) } p.lines { (what.to_string()) } } };
-        Self { status, ..Self::new(title, body) }
-    }
 }
 
 /// Pages read the disk, so they are made off the threads that run the actors.

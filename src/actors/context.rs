@@ -1,0 +1,112 @@
+//! What the actors that own tasks work with. The front and the admin API read it too.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    ChainView, HealthHandle, Lifecycle, Pause, WorkSource, preflight, scheduler::message::Message as SchedulerMessage,
+    wiring::Peer,
+};
+use crate::{
+    chain::{Chain, Key, Network},
+    ids::SpecDigest,
+    journal::{self, Cursor, HostEvent, Journal},
+    profile::Profile,
+};
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+/// The rules for tasks.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub max_attempts: u32,
+    /// How long an anchored result or a parked input is kept.
+    pub retention: Duration,
+    /// How long the records of an ended task are kept.
+    pub history: Duration,
+    pub chain_poll: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { max_attempts: 5, retention: 7 * DAY, history: 90 * DAY, chain_poll: Duration::from_millis(250) }
+    }
+}
+
+pub struct Context {
+    pub journal: Journal,
+    pub chain: Arc<dyn Chain>,
+    pub network: Network,
+    pub key: Key,
+    pub profiles: Arc<[Profile]>,
+    pub settings: Settings,
+    pub health: HealthHandle,
+    pub chain_view: ChainView,
+    pub lifecycle: Lifecycle,
+    pub(super) scheduler: Peer<SchedulerMessage>,
+    pub(super) preflight: Peer<preflight::Check>,
+}
+
+impl Context {
+    pub fn new(
+        journal: Journal,
+        chain: Arc<dyn Chain>,
+        network: Network,
+        key: Key,
+        profiles: Arc<[Profile]>,
+        settings: Settings,
+    ) -> Result<Arc<Self>, journal::Error> {
+        let cursor = journal.meta::<Cursor>()?.unwrap_or_default();
+        let context = Self {
+            health: HealthHandle::new(Some(journal.clone())),
+            journal,
+            chain,
+            network,
+            key,
+            profiles,
+            settings,
+            chain_view: ChainView::default(),
+            lifecycle: Lifecycle::default(),
+            scheduler: Peer::default(),
+            preflight: Peer::default(),
+        };
+        context.publish_cursor(&cursor);
+        Ok(Arc::new(context))
+    }
+
+    pub fn profile(&self, digest: SpecDigest) -> Option<&Profile> {
+        self.profiles.iter().find(|profile| profile.job.digest == digest)
+    }
+
+    /// Where engines get their work from the Scheduler.
+    pub fn work_source(&self) -> Arc<dyn WorkSource> {
+        Arc::new(self.scheduler.clone())
+    }
+
+    /// Tells the other actors, and the operator, how far the journal has followed the chain.
+    pub(super) fn publish_cursor(&self, cursor: &Cursor) {
+        self.chain_view.set_reconciling(cursor.reconciling);
+        let pause = cursor.reconciling.then(|| "the journal is being reconciled with the chain".into());
+        self.health.update(|health| {
+            health.chain.read = cursor.blocks.last().map(|(height, _)| *height);
+            health.pause(Pause::Reconciling, pause);
+        });
+    }
+
+    /// Closes registration. [`Self::drained`] resolves once the queue is empty.
+    pub async fn drain(&self) {
+        if !self.lifecycle.is_draining() {
+            // Journalled first, since a host with an empty queue stops at once.
+            self.health.note(HostEvent::DrainStarted).await;
+            self.health.update(|health| health.draining = true);
+            self.lifecycle.drain.cancel();
+        }
+    }
+
+    pub async fn drained(&self) {
+        self.lifecycle.drain.cancelled().await;
+        let mut entries = self.journal.follow();
+        while !self.journal.unfinished(|tasks| tasks.is_empty()) {
+            let _ = entries.recv().await;
+        }
+    }
+}
