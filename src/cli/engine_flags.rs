@@ -43,13 +43,18 @@ impl EngineFlags {
 
     /// Fetches what is lacking, and says on stderr what will run.
     pub async fn resolve(&self, default_model: &str, default_profiles: &[&str]) -> anyhow::Result<Setup> {
-        let setup = self.provisioner()?.setup(&self.choice(default_model, default_profiles)).await?;
-        announce(&setup.runtime).await;
-        for profile in setup.profiles.iter().filter(|profile| !profile.is_on_pins()) {
-            tracing::info!("Job spec: {} is {} on this model and runtime", profile.name(), profile.job.digest);
-        }
-        Ok(setup)
+        set_up(&self.provisioner()?, &self.choice(default_model, default_profiles)).await
     }
+}
+
+/// As [`EngineFlags::resolve`], with a provisioner of the caller's own.
+pub async fn set_up(provisioner: &Provisioner, choice: &Choice) -> anyhow::Result<Setup> {
+    let setup = provisioner.setup(choice).await?;
+    announce(&setup.runtime).await;
+    for profile in setup.profiles.iter().filter(|profile| !profile.is_on_pins()) {
+        tracing::info!("Job spec: {} is {} on this model and runtime", profile.name(), profile.job.digest);
+    }
+    Ok(setup)
 }
 
 /// The flags of the commands that run an engine.

@@ -107,7 +107,8 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Dev
     check_chain(&chain, args).await?;
     let link = args.fleet.connect(&data_dir, files::read_or_create_key).await?;
 
-    let engine = args.worker.resolve(if args.dev { DEV_MODEL } else { PINNED_MODEL }).await?;
+    let pin = journal.meta::<journal::Pin>()?.filter(|_| !args.repin);
+    let engine = args.worker.resolve_for(if args.dev { DEV_MODEL } else { PINNED_MODEL }, pin.as_ref()).await?;
     let Args { max_attempts, retention, history, .. } = *args;
     let settings = Settings { max_attempts, retention, history, ..Settings::default() };
     let context = Context::new(journal, Arc::new(chain), network, key, engine.profiles().into(), settings)?;

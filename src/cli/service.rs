@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, ensure};
 use sd_notify::NotifyState;
 
-use super::engine_flags::LocalFlags;
+use super::engine_flags::{self, LocalFlags};
 use crate::{
     actors::{EngineSettings, HealthHandle},
     client::PREFERRED_PROFILE,
@@ -13,7 +13,9 @@ use crate::{
     engine::{Llama, STALL_TIMEOUT},
     files,
     fleet::{Link, LinkOptions},
+    journal::Pin,
     profile::mbongo,
+    provision::Provisioner,
     vault::SealKey,
 };
 
@@ -55,9 +57,16 @@ impl WorkerFlags {
 
     /// Fetches what is lacking. Nothing is evaluated yet.
     pub async fn resolve(&self, default_model: &str) -> anyhow::Result<Llama> {
-        let mut setup = self.local.setup.resolve(default_model, &[PREFERRED_PROFILE]).await?;
+        self.resolve_for(default_model, None).await
+    }
+
+    /// As [`Self::resolve`], but the runtime of a data folder's `pin` is preferred.
+    pub async fn resolve_for(&self, default_model: &str, pin: Option<&Pin>) -> anyhow::Result<Llama> {
+        let flags = &self.local.setup;
+        let provisioner = Provisioner { pinned_runtime: pin.and_then(Pin::runtime), ..flags.provisioner()? };
+        let mut setup = engine_flags::set_up(&provisioner, &flags.choice(default_model, &[PREFERRED_PROFILE])).await?;
         if let Some(name) = self.optional_profile() {
-            match self.local.setup.provisioner()?.frozen(name, &setup).await {
+            match provisioner.frozen(name, &setup).await {
                 Ok(profile) => setup.profiles.push(profile),
                 Err(reason) => tracing::warn!("{name}, which Mbongo's own client sends, is not served: {reason:#}"),
             }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Meta, State};
 use crate::{
-    contract::JobSpec,
+    contract::{JobSpec, RuntimeSpec},
     ids::{Address, Hash},
 };
 
@@ -49,6 +49,13 @@ pub struct Pin {
     /// Chains of the v0.4 era have none.
     pub chain_id: Option<Hash>,
     pub job_specs: Vec<JobSpec>,
+}
+
+impl Pin {
+    /// All of a host's job specs share one.
+    pub fn runtime(&self) -> Option<RuntimeSpec> {
+        self.job_specs.first().map(|spec| spec.runtime.clone())
+    }
 }
 
 impl Meta for Header {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use super::{Provisioner, Remote, cache::Entry};
+use super::{Provisioner, Remote, Size, cache::Entry};
 use crate::{
     files,
     ids::Sha256,
@@ -25,8 +25,8 @@ impl Provisioner {
                 let target = dir.join(&sha256);
                 if self.repair || !target.exists() {
                     let url = format!("{}/{path}", self.assets_url);
-                    let remote = Remote { url, sha256, max_bytes: profile::MAX_FILE_BYTES };
-                    remote.fetch(&target, self.stall_timeout).await.with_context(|| {
+                    let remote = Remote { url, sha256, size: Size::AtMost(profile::MAX_FILE_BYTES) };
+                    remote.fetch(&target, self.patience).await.with_context(|| {
                         format!(
                             "{choice} needs Mbongo's prompt and schema; `profile import DIR` takes them from a folder"
                         )

@@ -4,11 +4,17 @@ use std::{fs, path::Path};
 
 use anyhow::Context;
 
-use super::{Provisioner, Remote, Runtime, blocking, cache, convert, model, progress, tool};
+use super::{
+    Provisioner, Runtime, Size, blocking, cache, convert,
+    hub::{HUB_URL, HubFile},
+    progress, tool,
+};
 use crate::contract::ModelSpec;
 
 const TOKENIZER_SHA256: &str = "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c";
 const TOKENIZER_CONFIG_SHA256: &str = "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df";
+/// The largest file but the weights is the tokenizer, of 2 MB.
+const MAX_SMALL_FILE_BYTES: u64 = 16 << 20;
 
 pub struct Checkpoint {
     /// What `--model` calls it.
@@ -68,7 +74,7 @@ impl Checkpoint {
             license: "Apache-2.0".into(),
             name: self.name.into(),
             quantization: self.quantization.into(),
-            source: format!("https://huggingface.co/HuggingFaceTB/{}", self.name),
+            source: self.repository(),
             source_revision: self.revision.into(),
         }
     }
@@ -96,13 +102,21 @@ impl Checkpoint {
 
     async fn download(&self, from: &Provisioner, folder: &Path) -> anyhow::Result<()> {
         fs::create_dir_all(folder)?;
-        let digests = [self.config_sha256, TOKENIZER_SHA256, TOKENIZER_CONFIG_SHA256, self.weights_sha256];
-        for (file, sha256) in convert::FILES.into_iter().zip(digests) {
-            // The digests are the pin. Mirrors of the hub often carry the main branch alone.
-            let url = format!("{}/HuggingFaceTB/{}/resolve/main/{file}", from.hub_url, self.name);
-            let remote = Remote { url, sha256: sha256.into(), max_bytes: self.weights_bytes };
-            remote.fetch(&folder.join(file), from.stall_timeout).await.map_err(model::fetch_failure)?;
+        let small = Size::AtMost(MAX_SMALL_FILE_BYTES);
+        let pins = [
+            (self.config_sha256, small),
+            (TOKENIZER_SHA256, small),
+            (TOKENIZER_CONFIG_SHA256, small),
+            (self.weights_sha256, Size::Exactly(self.weights_bytes)),
+        ];
+        for (name, (sha256, size)) in convert::FILES.into_iter().zip(pins) {
+            let file = HubFile { repository: &self.repository(), revision: self.revision, name, sha256, size };
+            file.fetch(from, &folder.join(name)).await?;
         }
         Ok(())
+    }
+
+    fn repository(&self) -> String {
+        format!("{HUB_URL}/HuggingFaceTB/{}", self.name)
     }
 }

@@ -15,6 +15,7 @@ const MAX_KEYS: u64 = 4096;
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_ARRAY_ITEMS: u64 = 1 << 22;
 
+const U16: u32 = 2;
 const U32: u32 = 4;
 const F32: u32 = 6;
 const BOOL: u32 = 7;
@@ -124,6 +125,7 @@ impl Metadata {
             let key = input.text()?;
             match input.u32()? {
                 TEXT => _ = metadata.texts.insert(key, input.text()?),
+                U16 => _ = metadata.numbers.insert(key, input.bytes().map(u16::from_le_bytes)?.into()),
                 U32 => _ = metadata.numbers.insert(key, input.u32()?.into()),
                 U64 => _ = metadata.numbers.insert(key, input.u64()?),
                 ARRAY => {
@@ -134,6 +136,13 @@ impl Metadata {
             }
         }
         Ok(metadata)
+    }
+
+    /// llama.cpp would load the other shards of a split model by their names, and no digest covers those.
+    pub fn require_whole(&self) -> anyhow::Result<()> {
+        let shards = self.numbers.get("split.count").copied().unwrap_or(1);
+        ensure!(shards <= 1, "it is one of {shards} shards; join them with `llama-gguf-split --merge`");
+        Ok(())
     }
 
     /// The context length that the model was trained for.
@@ -176,7 +185,7 @@ impl<R: Read + Seek> Reader<R> {
     fn skip(&mut self, kind: u32, items: u64) -> anyhow::Result<()> {
         let item_bytes = match kind {
             0 | 1 | BOOL => 1,
-            2 | 3 => 2,
+            U16 | 3 => 2,
             U32 | I32 | F32 => 4,
             U64 | 11 | 12 => 8,
             TEXT => {

@@ -1,10 +1,7 @@
-//! Where a runtime comes from: `--runtime`, the cache, the official release, `PATH`, conda-forge.
-//! A source that cannot be had gives way to the next. A failed digest ends the search.
+//! Installs the official release or conda-forge's build in the cache, and proves it before each use.
 
 use std::{
-    env,
-    fs::File,
-    os::unix::fs::PermissionsExt,
+    fs::{self, File},
     path::{Path, PathBuf},
 };
 
@@ -13,18 +10,21 @@ use flate2::read::GzDecoder;
 use tokio::process::Command;
 
 use super::{
-    DownloadError, Origin, Provisioner, Remote, Runtime, blocking,
-    cache::{self, Entry},
-    digest, progress,
+    DownloadError, Origin, Provisioner, Remote, Runtime, Size, blocking,
+    cache::{self, Entry, Record},
+    digest,
+    download::FirstFailure,
+    progress,
     runtime::Measured,
     tool,
 };
 use crate::contract::Code;
 
-const SERVER: &str = "llama-server";
 const MAX_ARCHIVE_BYTES: u64 = 1 << 30;
 /// The folder of a cache entry that holds the build.
 const FILES: &str = "files";
+/// Left in the release's cache entry when its download has failed.
+const FAILED_BEFORE: &str = "unreachable";
 
 /// The archive of the release that Mbongo's job specs pin.
 #[derive(Debug, Clone)]
@@ -41,26 +41,39 @@ impl Release {
                     "{github_url}/ggml-org/llama.cpp/releases/download/b11669/llama-b11669-bin-ubuntu-x64.tar.gz"
                 ),
                 sha256: "cf07c1c112d709bd67e522017471de57ed0ec8bea031d732c5422351c07f65ac".into(),
-                max_bytes: MAX_ARCHIVE_BYTES,
+                size: Size::AtMost(MAX_ARCHIVE_BYTES),
             },
             server_sha256: "3f2b53013c2eb596c8aca87e4740240a41f95bcebf72e61084d6d5ba0db761cc".into(),
         })
     }
 }
 
+/// Why the official release gives way to another source.
+pub(super) struct Unavailable(pub String);
+
 /// A build that can be installed in the cache.
-struct Package {
+pub(super) struct Package {
     origin: Origin,
     folder: &'static str,
     server: &'static str,
 }
 
-const OFFICIAL: Package = Package { origin: Origin::Official, folder: "b11669", server: "llama-b11669/llama-server" };
-const CONDA: Package = Package { origin: Origin::Conda, folder: "conda-forge", server: "bin/llama-server" };
+pub(super) const OFFICIAL: Package =
+    Package { origin: Origin::Official, folder: "b11669", server: "llama-b11669/llama-server" };
+pub(super) const CONDA: Package = Package { origin: Origin::Conda, folder: "conda-forge", server: "bin/llama-server" };
 
 impl Package {
+    fn dir(&self, cache: &Path) -> PathBuf {
+        cache.join("runtimes").join(self.folder)
+    }
+
+    /// What it measured when it was installed.
+    pub fn record(&self, cache: &Path) -> anyhow::Result<Option<Record>> {
+        cache::read_record(&self.dir(cache))
+    }
+
     async fn lock(&self, cache: &Path) -> anyhow::Result<Entry> {
-        Entry::lock(cache.join("runtimes").join(self.folder)).await
+        Entry::lock(self.dir(cache)).await
     }
 
     fn server(&self, entry: &Entry) -> PathBuf {
@@ -78,54 +91,12 @@ impl Package {
 }
 
 impl Provisioner {
-    pub async fn runtime(&self, given: Option<&Path>) -> anyhow::Result<Runtime> {
-        if let Some(runtime) = self.given_or_cached(given).await? {
-            return Ok(runtime);
-        }
-        if let Some(release) = &self.release
-            && let Some(runtime) = self.install_official(release).await?
-        {
-            return Ok(runtime);
-        }
-        if let Some(server) = self.find_program(SERVER) {
-            return self.foreign(&server, Origin::SearchPath).await;
-        }
-        let conda = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| self.find_program(name));
-        let advice = "found no llama-server; install llama.cpp on PATH, name one with --runtime, \
-                      or install micromamba so that conda-forge's build can be fetched";
-        self.install_conda(&conda.ok_or_else(|| Code::UnsupportedRuntime.because(advice))?).await
-    }
-
-    /// The runtime that is at hand without a download, if any.
-    pub async fn find_runtime(&self, given: Option<&Path>) -> anyhow::Result<Option<Runtime>> {
-        match (self.given_or_cached(given).await?, self.find_program(SERVER)) {
-            (None, Some(server)) => self.foreign(&server, Origin::SearchPath).await.map(Some),
-            (found, _) => Ok(found),
-        }
-    }
-
-    async fn given_or_cached(&self, given: Option<&Path>) -> anyhow::Result<Option<Runtime>> {
-        if let Some(server) = given {
-            return self.foreign(server, Origin::Given).await.map(Some);
-        }
-        for package in [OFFICIAL, CONDA] {
-            if let Some(runtime) = self.cached(&package, &package.lock(&self.cache).await?).await? {
-                return Ok(Some(runtime));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The pins do not cover single libraries, so a build from elsewhere is official only if it equals our copy.
-    async fn foreign(&self, server: &Path, origin: Origin) -> anyhow::Result<Runtime> {
-        let measured = Measured::of(&std::path::absolute(server)?).await?;
-        let record = cache::read_record(&self.cache.join("runtimes").join(OFFICIAL.folder))?;
-        let official = record.is_some_and(|record| record.sha256 == measured.digest);
-        Ok(measured.identify(if official { Origin::Official } else { origin }).await?)
+    pub(super) async fn cached(&self, package: &Package) -> anyhow::Result<Option<Runtime>> {
+        self.installed(package, &package.lock(&self.cache).await?).await
     }
 
     /// Nothing is run unless it is what was installed.
-    async fn cached(&self, package: &Package, entry: &Entry) -> anyhow::Result<Option<Runtime>> {
+    async fn installed(&self, package: &Package, entry: &Entry) -> anyhow::Result<Option<Runtime>> {
         let Some(record) = entry.record()? else { return Ok(None) };
         let files = entry.dir.join(FILES);
         let cause = format!("the runtime in {} is not as it was installed", files.display());
@@ -144,18 +115,21 @@ impl Provisioner {
         Ok(None)
     }
 
-    async fn install_official(&self, release: &Release) -> anyhow::Result<Option<Runtime>> {
+    /// The official release, from the cache or freshly installed. Unless the caller `insists`, a source that has
+    /// failed before is asked once, so that a machine which cannot reach it does not wait at every start.
+    pub(super) async fn official(&self, insists: bool) -> anyhow::Result<Result<Runtime, Unavailable>> {
         let entry = OFFICIAL.lock(&self.cache).await?;
-        if let Some(runtime) = self.cached(&OFFICIAL, &entry).await? {
-            return Ok(Some(runtime));
+        if let Some(runtime) = self.installed(&OFFICIAL, &entry).await? {
+            return Ok(Ok(runtime));
         }
-        let give_way = |error: &dyn std::fmt::Display| {
-            tracing::info!("The official release cannot be had ({error}); trying other sources");
-            Ok(None)
-        };
-        let archive = entry.dir.join("release.tar.gz");
-        match release.archive.fetch(&archive, self.stall_timeout).await {
-            Err(error @ DownloadError::Unreachable { .. }) => return give_way(&error),
+        let Some(release) = &self.release else { return Ok(Err(Unavailable("it is for x86-64 only".into()))) };
+        let (archive, mark) = (entry.dir.join("release.tar.gz"), entry.dir.join(FAILED_BEFORE));
+        let first_failure = if mark.exists() && !insists { FirstFailure::GiveUp } else { FirstFailure::Retry };
+        match release.archive.fetch_with(&archive, self.patience, first_failure).await {
+            Err(error @ DownloadError::Unreachable { .. }) => {
+                fs::write(mark, "")?;
+                return Ok(Err(Unavailable(error.to_string())));
+            }
             Err(error @ DownloadError::WrongDigest { .. }) => {
                 return Err(Code::RuntimeRevisionMismatch.because(error.to_string()).into());
             }
@@ -169,15 +143,18 @@ impl Provisioner {
                 .into());
         }
         match OFFICIAL.adopt(&entry).await {
-            Ok(runtime) => Ok(cache::remove(&archive).map(|()| Some(runtime))?),
-            // It is built for Ubuntu, and may need libraries that this system lacks.
-            Err(error) => give_way(&error),
+            Ok(runtime) => {
+                cache::remove(&archive)?;
+                cache::remove(&mark)?;
+                Ok(Ok(runtime))
+            }
+            Err(error) => Ok(Err(Unavailable(error.to_string()))),
         }
     }
 
-    async fn install_conda(&self, conda: &Path) -> anyhow::Result<Runtime> {
+    pub(super) async fn install_conda(&self, conda: &Path) -> anyhow::Result<Runtime> {
         let entry = CONDA.lock(&self.cache).await?;
-        if let Some(runtime) = self.cached(&CONDA, &entry).await? {
+        if let Some(runtime) = self.installed(&CONDA, &entry).await? {
             return Ok(runtime);
         }
         let prefix = entry.dir.join(FILES);
@@ -189,12 +166,6 @@ impl Provisioner {
         create.arg(&prefix).args(["--copy", "llama.cpp=*=cpu*"]);
         tool::succeed(&mut create, tool::LONG).await?;
         CONDA.adopt(&entry).await
-    }
-
-    fn find_program(&self, name: &str) -> Option<PathBuf> {
-        let runnable =
-            |path: &PathBuf| path.metadata().is_ok_and(|stat| stat.is_file() && stat.permissions().mode() & 0o111 != 0);
-        env::split_paths(&self.search_path).filter(|dir| dir.is_absolute()).map(|dir| dir.join(name)).find(runnable)
     }
 }
 

@@ -8,24 +8,26 @@ mod convert;
 mod digest;
 mod download;
 mod gguf;
+mod hub;
 mod install;
 mod libraries;
 mod model;
 mod progress;
 mod runtime;
+mod selection;
 mod tool;
 
-use std::{env, ffi::OsString, path::PathBuf, time::Duration};
+use std::{env, ffi::OsString, path::PathBuf};
 
 use anyhow::Context;
 pub use digest::Stamp;
-pub use download::{DownloadError, Remote};
+pub use download::{DownloadError, Patience, Remote, Size};
 pub use install::Release;
 pub use model::{Model, PINNED_MODEL};
 pub use runtime::{Origin, Runtime};
 
 use crate::{
-    contract::ModelSpec,
+    contract::{ModelSpec, RuntimeSpec},
     profile::{self, Profile},
 };
 
@@ -41,9 +43,10 @@ pub struct Provisioner {
     pub assets_url: String,
     /// Where `llama-server` and conda are looked for, in the form of `PATH`.
     pub search_path: OsString,
-    /// How long a download may stay silent.
-    pub stall_timeout: Duration,
-    /// Hash what is cached before returning it, and replace what is damaged.
+    pub patience: Patience,
+    /// The runtime that a data folder is pinned to. It is preferred to any other that is at hand.
+    pub pinned_runtime: Option<RuntimeSpec>,
+    /// Hash what is cached before returning it, replace what is damaged, and try the official release again.
     pub repair: bool,
 }
 
@@ -70,12 +73,13 @@ impl Provisioner {
         let base = |mirror: Option<&str>, url| mirror.unwrap_or(url).trim_end_matches('/').to_owned();
         Ok(Self {
             cache: dirs::cache_dir().context("no cache folder; set XDG_CACHE_HOME")?.join("mbongo-worker"),
-            hub_url: base(env::var("HF_ENDPOINT").ok().as_deref(), model::HUB_URL),
+            hub_url: base(env::var("HF_ENDPOINT").ok().as_deref(), hub::HUB_URL),
             release: Release::pinned(&base(github_mirror, "https://github.com")),
             pinned_model: profile::pinned_model(),
             assets_url: base(github_mirror, "https://raw.githubusercontent.com"),
             search_path: env::var_os("PATH").unwrap_or_default(),
-            stall_timeout: Duration::from_secs(60),
+            patience: Patience::default(),
+            pinned_runtime: None,
             repair: false,
         })
     }
@@ -109,7 +113,8 @@ impl Provisioner {
     }
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+/// Runs `work` off the async threads. Its panic is the caller's.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(value) => value,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),

@@ -6,11 +6,12 @@ use std::{
 };
 
 use super::{
-    DownloadError, Provisioner, Remote, Runtime, Stamp, blocking,
+    Provisioner, Runtime, Size, Stamp, blocking,
     cache::{self, Entry},
     checkpoint::{CHECKPOINTS, Checkpoint},
     digest,
     gguf::Metadata,
+    hub::HubFile,
     progress,
 };
 use crate::{
@@ -20,7 +21,6 @@ use crate::{
 
 /// The name of the model that Mbongo's job specs pin.
 pub const PINNED_MODEL: &str = "qwen3-4b";
-pub(super) const HUB_URL: &str = "https://huggingface.co";
 /// Left beside a cached model that failed its digest, so that the next fetch looks again.
 const SUSPECT: &str = "suspect";
 
@@ -67,16 +67,12 @@ fn not_found(path: &Path) -> impl Fn(std::io::Error) -> Failure {
     move |error| Code::ModelNotFound.because(format!("cannot read the model {}: {error}", path.display()))
 }
 
-pub(super) fn fetch_failure(error: DownloadError) -> Failure {
-    match error {
-        DownloadError::WrongDigest { .. } => Code::ModelDigestMismatch.because(error.to_string()),
-        _ => Code::ModelNotFound.because(format!("{error}; try again, or name another model or a file with --model")),
-    }
-}
-
 fn read_header(path: &Path) -> Result<(Metadata, u32), Failure> {
     let metadata = Metadata::read(File::open(path).map_err(not_found(path))?);
-    let header = metadata.and_then(|metadata| metadata.context_tokens().map(|tokens| (metadata, tokens)));
+    let header = metadata.and_then(|metadata| {
+        metadata.require_whole()?;
+        metadata.context_tokens().map(|tokens| (metadata, tokens))
+    });
     header.map_err(|error| Code::ModelDigestMismatch.because(format!("{} is no usable model: {error}", path.display())))
 }
 
@@ -183,10 +179,14 @@ impl Provisioner {
         let entry = Entry::lock(self.model_dir(PINNED_MODEL)).await?;
         let path = entry.dir.join(&spec.artifact_name);
         if !self.keeps(&path, spec).await? {
-            let repository = spec.source.replace(HUB_URL, &self.hub_url);
-            let url = format!("{repository}/resolve/{}/{}", spec.source_revision, spec.artifact_name);
-            let remote = Remote { url, sha256: spec.artifact_sha256.clone(), max_bytes: spec.artifact_size_bytes };
-            remote.fetch(&path, self.stall_timeout).await.map_err(fetch_failure)?;
+            let file = HubFile {
+                repository: &spec.source,
+                revision: &spec.source_revision,
+                name: &spec.artifact_name,
+                sha256: &spec.artifact_sha256,
+                size: Size::Exactly(spec.artifact_size_bytes),
+            };
+            file.fetch(self, &path).await?;
         }
         Ok(path)
     }

@@ -13,6 +13,7 @@ use crate::{
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+const OFFICIAL_NEEDS: &str = "; it is built for Ubuntu, and needs the packages libgomp1 and libssl3";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Origin {
@@ -57,18 +58,25 @@ impl Measured {
         })
     }
 
+    /// What names a build that is not the official one.
+    pub fn local_spec(digest: Sha256) -> RuntimeSpec {
+        RuntimeSpec {
+            revision: "v0-local".into(),
+            commit: digest.to_string()[..40].into(),
+            ..profile::pinned_runtime()
+        }
+    }
+
     /// Runs the build, to ask for its version.
     pub async fn identify(self, origin: Origin) -> Result<Runtime, Failure> {
         let server = self.build.server.clone();
         let mismatch = |cause: &str| Code::RuntimeRevisionMismatch.because(format!("{}: {cause}", server.display()));
         let text = tool::succeed(tool::bare(&server).arg("--version"), tool::SHORT).await;
-        let text = text.map_err(|error| Code::RuntimeRevisionMismatch.because(format!("{error:#}")))?;
+        let advice = if origin == Origin::Official { OFFICIAL_NEEDS } else { "" };
+        let text = text.map_err(|error| Code::RuntimeRevisionMismatch.because(format!("{error:#}{advice}")))?;
         let (number, commit) = parse_version(&text).ok_or_else(|| mismatch("--version names no llama.cpp build"))?;
-        let mut spec = profile::pinned_runtime();
-        if origin != Origin::Official {
-            spec.revision = "v0-local".into();
-            spec.commit = self.digest.to_string()[..40].into();
-        } else if commit.len() < 7 || !spec.commit.starts_with(commit) {
+        let spec = if origin == Origin::Official { profile::pinned_runtime() } else { Self::local_spec(self.digest) };
+        if origin == Origin::Official && (commit.len() < 7 || !spec.commit.starts_with(commit)) {
             return Err(mismatch("--version does not name the pinned commit"));
         }
         Ok(Runtime { server, spec, origin, build_info: format!("b{number}-{commit}"), measured: self })

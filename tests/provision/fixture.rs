@@ -3,16 +3,17 @@
 use std::{fmt::Debug, fs, os::unix::fs::PermissionsExt, path::Path, time::Duration};
 
 use mbongo_worker::{
-    contract::{Code, Failure, ModelSpec},
+    contract::{Code, Failure, ModelSpec, RuntimeSpec},
     ids::Sha256,
     profile,
-    provision::{Choice, PINNED_MODEL, Provisioner, Release},
+    provision::{Choice, PINNED_MODEL, Patience, Provisioner, Release},
 };
 use tempfile::TempDir;
 
 use crate::server::{Reply, Server};
 
 pub const SERVER: &str = "#!/bin/sh\necho 'version: 0.7.0-dev (build 11669, commit 620d2225c)'\n";
+pub const PATIENCE: Patience = Patience { stall_timeout: Duration::from_secs(30), first_pause: Duration::ZERO };
 
 pub struct World {
     pub dir: TempDir,
@@ -25,7 +26,7 @@ impl World {
     pub async fn new(github_replies: &'static [Reply]) -> Self {
         let (dir, model) = (tempfile::tempdir().unwrap(), model());
         let hub = Server::start(&model, &[Reply::Honest]).await;
-        let github = Server::start(&archive(), github_replies).await;
+        let github = Server::start(&archive(SERVER), github_replies).await;
         let provisioner = Provisioner {
             cache: dir.path().join("cache"),
             hub_url: hub.url.clone(),
@@ -40,10 +41,25 @@ impl World {
             },
             assets_url: github.url.clone(),
             search_path: dir.path().join("bin").into(),
-            stall_timeout: Duration::from_secs(30),
+            patience: PATIENCE,
+            pinned_runtime: None,
             repair: false,
         };
         Self { dir, provisioner, hub, github }
+    }
+
+    /// Puts a `micromamba` on the search path, which installs a small build of its own.
+    pub fn add_conda(&self) {
+        let (bin, build) = (self.dir.path().join("bin"), self.dir.path().join("conda-build"));
+        write_build(&build);
+        fs::write(build.join("libggml.so.0.1"), "conda's").unwrap();
+        fs::create_dir_all(&bin).unwrap();
+        let script = format!("#!/bin/sh\nmkdir -p \"$8\" && cp -a '{}' \"$8/bin\"\n", build.display());
+        write_program(&bin.join("micromamba"), &script);
+    }
+
+    pub fn pinned_to(&self, runtime: &RuntimeSpec) -> Provisioner {
+        Provisioner { pinned_runtime: Some(runtime.clone()), ..self.provisioner.clone() }
     }
 
     pub fn repairing(&self) -> Provisioner {
@@ -62,16 +78,21 @@ pub fn code(outcome: anyhow::Result<impl Debug>) -> Code {
 /// Writes a build into `dir`: a server, a library, and a link to that library.
 pub fn write_build(dir: &Path) {
     fs::create_dir_all(dir).unwrap();
-    fs::write(dir.join("llama-server"), SERVER).unwrap();
-    fs::set_permissions(dir.join("llama-server"), fs::Permissions::from_mode(0o755)).unwrap();
+    write_program(&dir.join("llama-server"), SERVER);
     fs::write(dir.join("libggml.so.0.1"), "first").unwrap();
     std::os::unix::fs::symlink("libggml.so.0.1", dir.join("libggml.so.0")).unwrap();
 }
 
+fn write_program(path: &Path, script: &str) {
+    fs::write(path, script).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
 /// The release, with one member that tries to leave the folder it is unpacked in.
-fn archive() -> Vec<u8> {
+pub fn archive(server: &str) -> Vec<u8> {
     let build = tempfile::tempdir().unwrap();
     write_build(build.path());
+    write_program(&build.path().join("llama-server"), server);
     let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
     tar.follow_symlinks(false);
     tar.append_dir_all("llama-b11669", build.path()).unwrap();

@@ -5,6 +5,7 @@ mod fixture;
 mod models;
 mod profiles;
 mod runtimes;
+mod selection;
 mod server;
 #[path = "../support/upstream.rs"]
 mod upstream;

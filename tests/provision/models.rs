@@ -7,7 +7,7 @@ use mbongo_worker::{
 
 use crate::{
     fixture::{World, choice, code, model},
-    server::Reply,
+    server::{Reply, Server},
 };
 
 #[tokio::test]
@@ -53,6 +53,31 @@ async fn a_file_is_named_by_its_bytes_and_not_by_its_place() {
     assert_eq!(one.spec, moved.spec);
     assert_eq!(code(open("page.gguf", b"<html>").await), Code::ModelDigestMismatch);
     assert_eq!(code(world.provisioner.find_model("smollm").await), Code::ModelNotFound);
+}
+
+#[tokio::test]
+async fn a_shard_of_a_split_model_is_refused() {
+    let world = World::new(&[Reply::Honest]).await;
+    let path = world.dir.path().join("model-00001-of-00003.gguf");
+    // As `llama-gguf-split` writes it: a third key, whose value has 16 bits.
+    let key = [&11_u64.to_le_bytes()[..], b"split.count", &2_u32.to_le_bytes(), &3_u16.to_le_bytes()].concat();
+    fs::write(&path, [&model()[..16], &3_u64.to_le_bytes(), &key, &model()[24..]].concat()).unwrap();
+    let error = world.provisioner.find_model(path.to_str().unwrap()).await.unwrap_err();
+    assert!(error.to_string().contains("one of 3 shards"), "{error}");
+}
+
+#[tokio::test]
+async fn a_model_is_asked_for_by_its_revision_and_then_by_main() {
+    let world = World::new(&[Reply::Honest]).await;
+    let mirror = Server::start(&model(), &[Reply::NotFound, Reply::Honest, Reply::NotFound]).await;
+    let provisioner = Provisioner { hub_url: mirror.url.clone(), ..world.provisioner.clone() };
+    let server = provisioner.setup(&choice("cv-brief:v1")).await.unwrap().runtime.server;
+    fs::write(server.with_file_name("llama-quantize"), "").unwrap();
+    let checkpoint = Choice { model: "smollm2-135m".into(), ..choice("cv-brief:v1") };
+    assert_eq!(code(provisioner.setup(&checkpoint).await), Code::ModelNotFound);
+    let revisions: Vec<_> = mirror.paths().iter().map(|path| path.split('/').nth(4).unwrap().to_owned()).collect();
+    let pinned = provisioner.pinned_model.source_revision.as_str();
+    assert_eq!(revisions, [pinned, "main", "12fd25f77366fa6b3b4b768ec3050bf629380bac", "main"]);
 }
 
 #[tokio::test]

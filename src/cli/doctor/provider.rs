@@ -29,17 +29,18 @@ pub async fn examine(flags: &serve::Args, data_dir: &Path, report: &mut Report) 
     let data_dir = DataDir::at(data_dir);
     let executor = keys(&data_dir, report);
     machine::disk(data_dir.path(), report);
-    let job_specs =
-        job_specs(&flags.worker.local.setup, if flags.dev { serve::DEV_MODEL } else { PINNED_MODEL }, report).await;
+    let status = journal(&data_dir, report).await;
+    let is_running = status.as_ref().is_some_and(|status| status.running);
+    let pinned = status.and_then(|status| status.pin);
+    let default_model = if flags.dev { serve::DEV_MODEL } else { PINNED_MODEL };
+    let job_specs = job_specs(&flags.worker.local.setup, default_model, pinned.as_ref(), report).await;
     let network = match flags.dev {
         true => node::network(&flags.chain, report),
         false => node::examine(&flags.chain, executor, report).await,
     };
-    let status = journal(&data_dir, report).await;
-    if status.as_ref().is_none_or(|status| !status.running) {
+    if !is_running {
         front(&flags.front, report).await;
     }
-    let pinned = status.and_then(|status| status.pin);
     if let (Some(pinned), Some(executor), Some(network), Some(job_specs)) = (pinned, executor, network, job_specs) {
         pin(
             &pinned,
@@ -63,8 +64,14 @@ fn keys(data_dir: &DataDir, report: &mut Report) -> Option<Address> {
 }
 
 /// Checks the runtime, the model and the profiles, and gives the job specs that they make.
-async fn job_specs(flags: &EngineFlags, default_model: &str, report: &mut Report) -> Option<Vec<JobSpec>> {
+async fn job_specs(
+    flags: &EngineFlags,
+    default_model: &str,
+    pin: Option<&Pin>,
+    report: &mut Report,
+) -> Option<Vec<JobSpec>> {
     let cache = report.need("runtime", flags.provisioner(), "give the user a home folder, or set XDG_CACHE_HOME")?;
+    let cache = Provisioner { pinned_runtime: pin.and_then(Pin::runtime), ..cache };
     let choice = flags.choice(default_model, &[PREFERRED_PROFILE]);
     let (runtime, model) = (runtime(&cache, &choice, report).await, model(&cache, &choice, report).await);
     let load = |name: &String| profile::load(name, &cache.assets_dir());
