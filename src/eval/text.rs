@@ -82,13 +82,14 @@ fn has_whole_words(text: &str, words: &str) -> bool {
 
 /// Whether `text` holds `secret`, however it is spaced. In a script with case, part of a longer word does not count.
 pub fn mentions(text: &str, secret: &str) -> bool {
-    let secret = without_case_or_accents(secret);
-    let characters: Vec<_> = secret.chars().filter(|c| c.is_alphanumeric()).map(String::from).collect();
-    let pattern = format!(r"(^|\P{{Ll}}){}($|\P{{Ll}})", characters.join(" ?"));
+    let secret: String = without_case_or_accents(secret).chars().filter(|c| c.is_alphanumeric()).collect();
     let text = without_case_or_accents(text);
-    let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    // A secret too long for the regex engine is too long for a result.
-    !characters.is_empty() && Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(&words.join(" ")))
+    let starts_at = |start: usize| {
+        let mut rest = text[start..].chars();
+        let is_spelled = secret.chars().all(|wanted| rest.find(|c| c.is_alphanumeric()) == Some(wanted));
+        is_spelled && !text[..start].ends_with(char::is_lowercase) && !rest.as_str().starts_with(char::is_lowercase)
+    };
+    secret.chars().next().is_some_and(|first| text.match_indices(first).any(|(start, _)| starts_at(start)))
 }
 
 #[cfg(test)]
