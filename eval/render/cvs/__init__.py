@@ -1,0 +1,1 @@
+"""Renders fictional people through real CV tools, and labels what comes out."""
