@@ -12,6 +12,9 @@ use tempfile::NamedTempFile;
 
 use crate::ids;
 
+/// Begins the name of a file that is still being written.
+const STAGED_PREFIX: &str = ".mbongo-partial-";
+
 /// Makes `path` a folder that only its owner can enter, whether or not it existed.
 pub fn private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
@@ -30,10 +33,43 @@ pub fn write_atomic(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 fn staged(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let mut file = NamedTempFile::new_in(parent(path))?;
+    let mut file = stage_in(parent(path))?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+/// A 0600 file that is removed unless it is given its name. It is locked for as long as its writer lives.
+pub fn stage_in(dir: &Path) -> io::Result<NamedTempFile> {
+    loop {
+        let file = tempfile::Builder::new().prefix(STAGED_PREFIX).tempfile_in(dir)?;
+        // On a file system without locks, nothing is swept either.
+        _ = file.as_file().lock();
+        // Until it was locked, a sweep could take it.
+        if file.path().try_exists()? {
+            return Ok(file);
+        }
+    }
+}
+
+/// Removes the staged files of writers that were killed. One that stays is tried again the next time.
+pub fn sweep_staged(dir: &Path) {
+    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(STAGED_PREFIX)
+            && let Ok(file) = File::options().write(true).open(entry.path())
+            && file.try_lock().is_ok()
+        {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// `None` for a file that is not there.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 fn parent(path: &Path) -> &Path {

@@ -246,7 +246,8 @@ impl Draft<'_> {
         }
         for payload in released {
             if let Err(error) = self.shared.parts.vault.remove(payload).await {
-                tracing::warn!(%payload, %error, "a payload is left for the next sweep");
+                // The commit stands. A sweep follows every disk fault.
+                self.shared.fail(format!("cannot remove {payload}: {error}"));
             }
         }
         for entry in self.entries {

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, OpenOptions},
-    io::{self, ErrorKind, Write},
+    io::{self, Write},
     os::unix::fs::OpenOptionsExt,
     path::PathBuf,
 };
@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use tokio::task::spawn_blocking;
 
 use super::{Payload, Vault};
-use crate::files;
+use crate::files::{self, if_present};
 
 pub struct DiskVault {
     dir: PathBuf,
@@ -57,12 +57,5 @@ impl Vault for DiskVault {
             names.filter_map(Result::transpose).collect()
         })
         .await?
-    }
-}
-
-fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
     }
 }

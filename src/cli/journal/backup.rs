@@ -7,7 +7,6 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use tempfile::NamedTempFile;
 
 use crate::{
     admin::{self, Client, Request, view::time},
@@ -40,7 +39,8 @@ pub async fn export(data_dir: &DataDir, path: &Path, skip_damaged: bool, json: b
     let cannot_write = || format!("cannot write {}", path.display());
     let path = std::path::absolute(path).with_context(cannot_write)?;
     let folder = path.parent().with_context(cannot_write)?;
-    let mut file = BufWriter::new(NamedTempFile::new_in(folder).with_context(cannot_write)?);
+    files::sweep_staged(folder);
+    let mut file = BufWriter::new(files::stage_in(folder).with_context(cannot_write)?);
 
     let (mut pieces, mut left_out) = (Client::open(data_dir).await?.ask(Request::Export).await?, Vec::new());
     while let Some(piece) = pieces.next().await? {

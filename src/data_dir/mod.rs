@@ -1,5 +1,7 @@
 //! What lies where in a data folder.
 
+mod staging;
+
 use std::{
     io::ErrorKind,
     path::{Path, PathBuf},
@@ -7,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+pub use staging::Staging;
 
 use crate::{
     clock, files,
@@ -54,15 +57,15 @@ impl DataDir {
     }
 
     pub fn vault(&self) -> PathBuf {
-        self.0.join("vault")
+        self.0.join(staging::VAULT)
     }
 
     pub fn journal(&self) -> PathBuf {
-        self.0.join("journal")
+        self.0.join(staging::JOURNAL)
     }
 
     pub fn journal_lock(&self) -> PathBuf {
-        SledStore::lock_file(&self.journal())
+        staging::lock_in(&self.0)
     }
 
     /// The request nonces that the front has seen.
@@ -90,6 +93,7 @@ impl DataDir {
     }
 
     pub fn parts(&self) -> anyhow::Result<Parts> {
+        self.clear_leftovers()?;
         let key_path = self.vault_key();
         ensure!(
             key_path.exists() || !self.has_journal(),
@@ -103,6 +107,17 @@ impl DataDir {
         })?;
         let vault = DiskVault::open(self.vault()).context("cannot open the vault")?;
         Ok(Parts { store: Arc::new(store), vault: Arc::new(vault), vault_key, clock: Arc::new(clock::now_ms) })
+    }
+
+    /// Deals with what a killed import, or a command that was killed as it wrote a key, has left.
+    fn clear_leftovers(&self) -> anyhow::Result<()> {
+        files::sweep_staged(&self.0);
+        if Staging::exists_in(&self.0) {
+            let cannot = || format!("cannot clear up after an import into {}", self.0.display());
+            let staging = Staging::lock(&self.0).with_context(cannot)?.ok_or_else(|| InUse(self.0.clone()))?;
+            staging.settle().with_context(cannot)?;
+        }
+        Ok(())
     }
 
     fn explain(&self, error: journal::Error) -> anyhow::Error {
