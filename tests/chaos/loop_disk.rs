@@ -32,7 +32,9 @@ impl LoopDisk {
 
     /// Says why a test cannot have one, past the harness, which would hide the words of a test that passes.
     pub fn or_skip(what: &str) -> Option<Self> {
-        let explain = |error: &anyhow::Error| _ = writeln!(std::io::stderr(), "SKIPPED {what}, for lack of a loop device: {error:#}");
+        let explain = |error: &anyhow::Error| {
+            _ = writeln!(std::io::stderr(), "SKIPPED {what}, for lack of a loop device: {error:#}")
+        };
         Self::new().inspect_err(explain).ok()
     }
 
