@@ -3,12 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    ChainView, HealthHandle, Lifecycle, Pause, WorkSource, preflight, scheduler::message::Message as SchedulerMessage,
+    ChainView, HealthHandle, Lifecycle, Pause, WorkSource, preflight,
+    scheduler::message::{ANSWER_LIMIT, Message as SchedulerMessage},
     wiring::Peer,
 };
 use crate::{
     chain::{Chain, Key, Network},
-    ids::SpecDigest,
+    ids::{SpecDigest, TaskId},
     journal::{self, Cursor, HostEvent, Journal},
     profile::Profile,
 };
@@ -80,6 +81,16 @@ impl Context {
     /// Where engines get their work from the Scheduler.
     pub fn work_source(&self) -> Arc<dyn WorkSource> {
         Arc::new(self.scheduler.clone())
+    }
+
+    /// The first tasks of a job spec that the Scheduler would hand out now. `None` if it does not answer.
+    pub async fn next_in_line(&self, spec: SpecDigest, length: usize) -> Option<Vec<TaskId>> {
+        self.scheduler.call(ANSWER_LIMIT, |reply| SchedulerMessage::Line(spec, length, reply)).await
+    }
+
+    /// Whether the task waits for nothing but an engine. `None` if the Scheduler does not answer.
+    pub async fn is_in_line(&self, id: TaskId) -> Option<bool> {
+        self.scheduler.call(ANSWER_LIMIT, |reply| SchedulerMessage::IsInLine(id, reply)).await
     }
 
     /// Tells the other actors, and the operator, how far the journal has followed the chain.

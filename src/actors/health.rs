@@ -21,6 +21,10 @@ pub struct Health {
     pub chain: ChainHealth,
     /// Why no work reaches the fleet, if there is one.
     pub fleet_problem: Option<String>,
+    /// The nodes whose engines fail even on a probe, and why.
+    pub failing_nodes: BTreeMap<String, String>,
+    /// How often the host or a node has died since a task last finished, if it keeps happening.
+    pub crash_loop: Option<u32>,
     /// Why the runtime or the model is not the pinned one.
     pub drift: Option<Failure>,
     /// Each reason for which the queue stands still.

@@ -139,11 +139,12 @@ impl Coordinator {
         let needs_engine = |id| {
             self.context.journal.unfinished(|tasks| tasks.get(&id).is_some_and(|task| task.state == State::Queued))
         };
-        // A task that is running gets a new ticket if it comes back to the queue.
-        if offer.engine.node.is_none() || !offer.task.is_some_and(needs_engine) {
+        // A task that has left the line gets a new ticket when it comes back, so the old one blocks no other.
+        let Some(id) = offer.task.filter(|id| offer.engine.node.is_some() && needs_engine(*id)) else {
             return Reply::Gone;
-        }
+        };
         match self.context.work_source().claim(offer).await {
+            None if self.context.is_in_line(id).await == Some(false) => Reply::Gone,
             None => Reply::Later,
             Some(WorkOrder::Switch(preset)) => Reply::Switch(preset),
             Some(WorkOrder::Run(Assignment { attempt, spec, text, progress, done })) => {

@@ -5,6 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::Context;
 use async_nats::{Client, ConnectOptions, ServerAddr, connection::State, jetstream};
 use bytes::Bytes;
+use percent_encoding::percent_decode_str;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::wire::{Reply, Request};
@@ -118,10 +119,12 @@ impl LinkOptions {
             .ping_interval(PING_INTERVAL)
             .reconnect_delay_callback(|attempts| if attempts > 1 { RECONNECT_PAUSE } else { Duration::ZERO })
             .require_tls(self.ca.is_some() || self.identity.is_some());
-        match servers.first().map(|server| (server.username(), server.password())) {
-            Some((Some(user), Some(password))) => options = options.user_and_password(user.into(), password.into()),
-            Some((Some(token), None)) => options = options.token(token.into()),
-            _ => {}
+        // A parsed URL holds these percent-encoded, even where they were typed plainly.
+        let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+        match servers.iter().find_map(|server| Some((server.username()?, server.password()))) {
+            Some((user, Some(password))) => options = options.user_and_password(decoded(user), decoded(password)),
+            Some((token, None)) => options = options.token(decoded(token)),
+            None => {}
         }
         if let Some(path) = &self.credentials {
             options = options.credentials_file(path).await.with_context(|| format!("cannot use {}", path.display()))?;

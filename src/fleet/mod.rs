@@ -5,6 +5,7 @@
 mod coordinator;
 mod link;
 mod node;
+mod stream;
 mod tickets;
 mod wire;
 

@@ -48,9 +48,9 @@ pub enum Reply {
         text: String,
     },
     Switch(String),
-    /// The task cannot run now, or not on this node.
+    /// The task is in line, and cannot run on this node now.
     Later,
-    /// The task needs no engine any more, or the lease is no longer valid.
+    /// The task is not in line, or the lease is no longer valid.
     Gone,
     Accepted,
 }

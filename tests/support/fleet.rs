@@ -27,6 +27,10 @@ use super::{
 
 pub const FLEET_KEY: [u8; 32] = [3; 32];
 
+pub fn stream_name() -> String {
+    format!("mbongo-{:.16}", SealKey::new(FLEET_KEY).fingerprint())
+}
+
 pub struct Broker {
     /// As `127.0.0.1:port`.
     pub address: String,
@@ -43,8 +47,8 @@ impl Broker {
         broker
     }
 
-    pub async fn kill(&mut self) {
-        self.process.take().unwrap().end(Signal::SIGKILL).await;
+    pub async fn end(&mut self, with: Signal) {
+        self.process.take().unwrap().end(with).await;
     }
 
     pub async fn restart(&mut self) {

@@ -1,5 +1,8 @@
 //! The actors' decisions, as functions that do no I/O and take the time as an argument.
 
+pub mod blame;
 pub mod nonces;
+pub mod presets;
 pub mod restart;
 pub mod retry;
+mod turns;

@@ -1,32 +1,25 @@
-//! Which task runs next, and who is blamed when an engine fails. A task is parked for killing the
-//! engine only once an engine has finished something else: another task, or a probe.
+//! What a free engine does next: a task, a probe or nothing. A task's last attempt, and its parking,
+//! wait until something else has finished since the last failure.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{
+    blame::{Blame, Machine, OpenAttempt},
+    turns::Turns,
 };
-
 use crate::{
     backoff::Backoff,
     clock::millis,
-    ids::{Address, AttemptNo, TaskId},
+    ids::TaskId,
     journal::{State, Task, Unfinished},
 };
 
-const RETRY_PAUSE: Backoff = Backoff { first: Duration::from_millis(250), longest: LONGEST_WAIT };
-const PROBE_PAUSE: Backoff = Backoff { first: Duration::from_secs(1), longest: LONGEST_WAIT };
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// After this many failures in a row an engine gets a probe instead of a task.
-const FAILURES_BEFORE_PROBE: usize = 2;
-const MOST_SWITCHES: usize = 12;
-/// Past this many, turns and suspicions start over.
-const MOST_REMEMBERED: usize = 4096;
+const RETRY_PAUSE: Backoff = Backoff { first: Duration::from_millis(250), longest: LONGEST_WAIT };
+const UNREADABLE_PAUSE: Backoff = Backoff { first: Duration::from_secs(5), longest: LONGEST_WAIT };
 
-/// A fleet node's name, or `None` for the host's own engines.
-pub type Node = Option<String>;
-
-pub enum Step<'a> {
-    Run(&'a Task),
+pub enum Step {
+    Run(TaskId),
     Probe,
     /// Nothing, until this time at the earliest.
     Idle {
@@ -34,116 +27,118 @@ pub enum Step<'a> {
     },
 }
 
-#[derive(Default)]
 pub struct Retry {
+    pub blame: Blame,
     max_attempts: u32,
-    /// When each submitter was last served, so that they take turns.
-    turns: BTreeMap<Address, u64>,
-    turn: u64,
-    suspects: BTreeMap<Node, Suspect>,
-    /// The tasks that an engine has failed on since any engine last worked.
-    unproven: BTreeSet<TaskId>,
-    /// Tasks that could not even be looked at, and when to try again.
-    resting: BTreeMap<TaskId, u64>,
-    /// Since when, and how often, each preset has been asked for without an engine showing up with it.
-    switches: BTreeMap<String, (u64, usize)>,
+    turns: Turns,
+    unreadable: BTreeMap<TaskId, Unreadable>,
 }
 
+/// A task that preflight could not even look at.
 #[derive(Default)]
-struct Suspect {
-    failed: Vec<(TaskId, AttemptNo)>,
-    failed_probes: u32,
-    next_probe_ms: u64,
+struct Unreadable {
+    tries: u32,
+    next_try_ms: u64,
 }
 
 impl Retry {
-    pub fn new(max_attempts: u32) -> Self {
-        Self { max_attempts, ..Self::default() }
+    pub fn new(max_attempts: u32, blame: Blame) -> Self {
+        Self { blame, max_attempts, turns: Turns::default(), unreadable: BTreeMap::new() }
     }
 
-    /// What an engine of this node should do, if it may take any task or `only` one.
-    pub fn next<'a>(&self, tasks: &'a Unfinished, node: &Node, only: Option<TaskId>, now_ms: u64) -> Step<'a> {
-        let suspect = self.suspects.get(node);
-        if let Some(suspect) = suspect.filter(|suspect| suspect.failed_probes > 0) {
-            let waiting = is_ahead(suspect.next_probe_ms, now_ms);
-            return if waiting { Step::Idle { until_ms: Some(suspect.next_probe_ms) } } else { Step::Probe };
+    /// What an engine of this machine should do. A fleet node may take only the task of its ticket.
+    pub fn next(&self, tasks: &Unfinished, machine: &Machine, ticket: Option<TaskId>, now_ms: u64) -> Step {
+        let runs_here = |task: &Task| OpenAttempt::of(task).is_some_and(|attempt| attempt.machine == *machine);
+        let is_busy = tasks.begun().any(runs_here);
+        // Probes and last attempts have their machine to themselves, so that its death has one explanation.
+        let probe = if is_busy { Step::Idle { until_ms: None } } else { Step::Probe };
+        match self.blame.probe_due_ms(machine) {
+            Some(due_ms) if is_ahead(due_ms, now_ms) => return Step::Idle { until_ms: Some(due_ms) },
+            Some(_) => return probe,
+            None => {}
         }
-        let awaits_verdict = self.unproven.iter().filter_map(|id| tasks.get(id)).any(|task| self.is_exhausted(task));
-        if awaits_verdict || suspect.is_some_and(|suspect| suspect.failed.len() >= FAILURES_BEFORE_PROBE) {
-            return Step::Probe;
+
+        let ticket_task = ticket.and_then(|id| tasks.get(&id));
+        let admits = self.admission(tasks, ticket_task.map(|task| &*task.execution_spec), now_ms);
+        let needs_machine = |task: &Task| self.has_failed_up_to_last_attempt(task) && (runs_here(task) || admits(task));
+        if is_busy && tasks.begun().any(needs_machine) {
+            return Step::Idle { until_ms: None };
         }
-        let is_due = |task: &&Task| !self.is_exhausted(task) && !is_ahead(self.due_ms(task), now_ms);
-        let place =
-            |task: &&Task| (self.turns.get(&task.submitter), task.registration.map(|registration| registration.at_ms));
-        let next = match only {
-            Some(id) => tasks.get(&id).filter(|task| task.state == State::Queued).filter(is_due),
-            None => tasks.queues().filter_map(|mut queue| queue.find(is_due)).min_by_key(place),
+        let next = match ticket {
+            Some(_) => ticket_task.filter(|task| admits(task)),
+            None => self.turns.line(tasks, &admits, 1).pop(),
         };
-        let waits = || tasks.begun().map(|task| self.due_ms(task)).filter(|due_ms| is_ahead(*due_ms, now_ms));
-        next.map_or_else(|| Step::Idle { until_ms: waits().min() }, Step::Run)
+        match next {
+            Some(task) if self.attempts_left(task) <= 1 && self.blame.awaits_trial() => probe,
+            Some(task) => Step::Run(task.id),
+            None => {
+                let waits = tasks.begun().map(|task| self.due_ms(task)).filter(|due_ms| is_ahead(*due_ms, now_ms));
+                Step::Idle { until_ms: waits.min() }
+            }
+        }
     }
 
-    /// Whether the task has used its attempts, and an engine that works has shown the fault to be its own.
+    /// The first tasks with this execution spec that engines should come for, in order.
+    pub fn line(&self, tasks: &Unfinished, execution_spec: &[u8], length: usize, now_ms: u64) -> Vec<TaskId> {
+        let admits = self.admission(tasks, Some(execution_spec), now_ms);
+        self.turns.line(tasks, admits, length).into_iter().map(|task| task.id).collect()
+    }
+
+    pub fn is_in_line(&self, tasks: &Unfinished, id: TaskId, now_ms: u64) -> bool {
+        let Some(task) = tasks.get(&id) else { return false };
+        let admits = self.admission(tasks, Some(&task.execution_spec), now_ms);
+        admits(task)
+    }
+
+    /// Whether the task has used its attempts, and something else has shown the fault to be its own.
     pub fn should_park(&self, task: &Task) -> bool {
-        self.is_exhausted(task) && !self.unproven.contains(&task.id)
+        task.state == State::Queued && self.attempts_left(task) == 0 && !self.blame.awaits_trial()
     }
 
     pub fn started(&mut self, task: &Task) {
-        if self.turns.len() >= MOST_REMEMBERED {
-            self.turns.clear();
-        }
-        self.turn += 1;
-        self.turns.insert(task.submitter, self.turn);
-    }
-
-    /// Whether it is still worth restarting an engine with this preset.
-    pub fn may_switch(&mut self, preset: &str, now_ms: u64) -> bool {
-        let (since_ms, count) = self.switches.entry(preset.to_owned()).or_insert((now_ms, 0));
-        *count += 1;
-        let may = *count <= MOST_SWITCHES || now_ms < *since_ms + millis(LONGEST_WAIT);
-        if !may {
-            self.switches.remove(preset);
-        }
-        may
-    }
-
-    pub fn preset_starts(&mut self, preset: &str) {
-        self.switches.remove(preset);
+        self.turns.served(task.submitter);
     }
 
     /// Steps over a task for a while, so that it cannot hold up the others.
-    pub fn rest(&mut self, id: TaskId, now_ms: u64) {
-        self.resting.retain(|_, until_ms| is_ahead(*until_ms, now_ms));
-        self.resting.insert(id, now_ms + 5_000);
+    pub fn could_not_read(&mut self, id: TaskId, now_ms: u64) {
+        let unreadable = self.unreadable.entry(id).or_default();
+        unreadable.tries += 1;
+        unreadable.next_try_ms = now_ms + millis(UNREADABLE_PAUSE.after(unreadable.tries));
     }
 
-    pub fn engine_worked(&mut self, node: &Node) {
-        self.suspects.remove(node);
-        self.unproven.clear();
+    /// Forgets the tasks that have moved on.
+    pub fn tidy(&mut self, tasks: &Unfinished, is_stopping: bool) {
+        self.unreadable.retain(|id, _| tasks.get(id).is_some_and(|task| task.state == State::Queued));
+        self.blame.tidy(tasks, is_stopping);
     }
 
-    pub fn engine_failed(&mut self, node: &Node, id: TaskId, number: AttemptNo) {
-        self.suspect(node).failed.push((id, number));
-        self.unproven.insert(id);
-    }
-
-    /// The engine fails on anything. Gives the attempts that it had been charging to tasks.
-    pub fn probe_failed(&mut self, node: &Node, now_ms: u64) -> Vec<(TaskId, AttemptNo)> {
-        let suspect = self.suspect(node);
-        suspect.failed_probes += 1;
-        suspect.next_probe_ms = now_ms + millis(PROBE_PAUSE.after(suspect.failed_probes));
-        std::mem::take(&mut suspect.failed)
-    }
-
-    fn suspect(&mut self, node: &Node) -> &mut Suspect {
-        if self.suspects.len() >= MOST_REMEMBERED {
-            self.suspects.clear();
+    /// Tells which tasks are in line: those that are due. While attempts are failing it is only
+    /// the ones that have failed least, so that a task which kills its machine cannot block the others.
+    fn admission(&self, tasks: &Unfinished, execution_spec: Option<&[u8]>, now_ms: u64) -> impl Fn(&Task) -> bool {
+        let is_due = move |task: &Task| {
+            task.state == State::Queued
+                && execution_spec.is_none_or(|spec| task.execution_spec == spec)
+                && !is_ahead(self.due_ms(task), now_ms)
+                && !self.should_park(task)
+        };
+        let mut most_spent = u32::MAX;
+        if self.blame.is_failing() {
+            for task in tasks.queues().flatten().filter(|task| is_due(task)) {
+                most_spent = most_spent.min(task.spent_attempts());
+                if most_spent == 0 {
+                    break;
+                }
+            }
         }
-        self.suspects.entry(node.clone()).or_default()
+        move |task| is_due(task) && task.spent_attempts() <= most_spent
     }
 
-    fn is_exhausted(&self, task: &Task) -> bool {
-        task.state == State::Queued && task.spent_attempts() >= self.max_attempts
+    fn attempts_left(&self, task: &Task) -> u32 {
+        self.max_attempts.saturating_sub(task.spent_attempts())
+    }
+
+    fn has_failed_up_to_last_attempt(&self, task: &Task) -> bool {
+        task.spent_attempts() > 0 && self.attempts_left(task) == 1
     }
 
     fn due_ms(&self, task: &Task) -> u64 {
@@ -151,7 +146,8 @@ impl Retry {
             0 => 0,
             spent => task.state_since_ms + millis(RETRY_PAUSE.after(spent)),
         };
-        retry_ms.max(self.resting.get(&task.id).copied().unwrap_or(0))
+        let readable_ms = self.unreadable.get(&task.id).map_or(0, |unreadable| unreadable.next_try_ms);
+        retry_ms.max(readable_ms)
     }
 }
 

@@ -7,12 +7,12 @@ use tokio::sync::{oneshot, watch};
 
 use super::{
     message::Message,
-    state::{Running, SchedulerState},
+    state::{Probe, Running, SchedulerState},
 };
 use crate::{
     actors::{
         Assignment, FreeEngine, Report, WorkOrder,
-        policy::retry::Step,
+        policy::{blame::OpenAttempt, retry::Step},
         preflight::{Check, Verdict},
         wiring::Background,
     },
@@ -26,7 +26,8 @@ const PROBE_TEXT: &str = "This short note is here to test the engine. It says no
 
 impl SchedulerState {
     pub(super) async fn claim(&mut self, offer: FreeEngine, reply: RpcReplyPort<Option<WorkOrder>>) {
-        let order = if reply.is_closed() || self.is_held() { None } else { self.order(offer).await };
+        let is_wanted = !reply.is_closed() && self.may_use(&offer.engine.node);
+        let order = if is_wanted { self.order(offer).await } else { None };
         if let Err(ractor::MessagingErr::SendErr(Some(WorkOrder::Run(unsent)))) = reply.send(order) {
             let _ =
                 unsent.done.send(Report::Void(Code::InferenceFailed.because("the engine left before it got the task")));
@@ -34,76 +35,78 @@ impl SchedulerState {
     }
 
     async fn order(&mut self, offer: FreeEngine) -> Option<WorkOrder> {
-        self.retry.preset_starts(&offer.engine.preset);
-        let (journal, node) = (self.context.journal.clone(), offer.engine.node.clone());
-        let task = journal.unfinished(|tasks| match self.retry.next(tasks, &node, offer.task, journal.now_ms()) {
-            Step::Run(task) => Some(Some(task.clone())),
-            Step::Probe => Some(None),
+        self.presets.started(&offer.engine.preset);
+        let journal = self.context.journal.clone();
+        let step = journal.unfinished(|tasks| self.retry.next(tasks, &offer.engine.node, offer.task, journal.now_ms()));
+        match step {
+            Step::Run(id) => self.open(journal.task(id).ok()??, offer).await,
+            Step::Probe => self.probe(offer),
             Step::Idle { .. } => None,
-        })?;
-        match task {
-            Some(task) => self.open(task, offer).await,
-            None if self.probes.contains_key(&node) => None,
-            None => {
-                // A node may serve only some job specs, and its ticket's is one of them.
-                let ticket = offer.task.and_then(|id| journal.task(id).ok()?);
-                let ticket_spec = ticket.and_then(|task| execution_spec::decode(&task.execution_spec).ok());
-                let spec = ticket_spec.unwrap_or(self.context.profiles.first()?.job.digest);
-                let prober = node.clone();
-                let (assignment, listener) =
-                    self.assign(None, spec, PROBE_TEXT.into(), |report| Message::Probed(prober, report));
-                self.probes.insert(node, listener);
-                Some(WorkOrder::Run(assignment))
-            }
         }
     }
 
+    fn probe(&mut self, offer: FreeEngine) -> Option<WorkOrder> {
+        let journal = &self.context.journal;
+        // A node may serve only some job specs, and its ticket's is one of them.
+        let ticket = offer.task.and_then(|id| journal.task(id).ok()?);
+        let ticket_spec = ticket.and_then(|task| execution_spec::decode(&task.execution_spec).ok());
+        let spec = ticket_spec.unwrap_or(self.context.profiles.first()?.job.digest);
+        let machine = offer.engine.node.clone();
+        let (assignment, _listener) =
+            self.assign(None, spec, PROBE_TEXT.into(), |report| Message::Probed(machine, report));
+        self.probes.insert(offer.engine.node, Probe { started_at_ms: journal.now_ms(), _listener });
+        Some(WorkOrder::Run(assignment))
+    }
+
     async fn open(&mut self, task: Task, offer: FreeEngine) -> Option<WorkOrder> {
-        let first = task
-            .attempts
-            .get(task.forgiven_attempts)
-            .map(|first| &first.engine)
-            .filter(|first| first.node == offer.engine.node);
-        let preset = first.map_or(&offer.preferred_preset, |first| &first.preset);
+        let first_attempt = task.attempts.get(task.forgiven_attempts);
+        let preset = match first_attempt {
+            Some(first) if first.engine.node == offer.engine.node => &first.engine.preset,
+            _ => &offer.preferred_preset,
+        };
         if *preset != offer.engine.preset {
             return self.switch(task.id, preset.clone()).await;
         }
 
-        let (context, id, number, engine) = (self.context.clone(), task.id, task.next_attempt(), offer.engine.clone());
-        let (node, started) = (engine.node.clone(), Event::AttemptStarted { number, engine });
-        match context.preflight.call(PREFLIGHT_LIMIT, |reply| Check { task, offer, reply }).await {
-            Some(Verdict::Admitted { spec, text }) => {
-                let task = context.journal.append(id, started).await.ok()?;
-                tracing::info!(task = %id, attempt = %number, node, "attempt started");
-                self.retry.started(&task);
-                let (assignment, _listener) =
-                    self.assign(Some((id, number)), spec, text, move |report| Message::Ended(id, number, report));
-                context.health.update(|health| health.running.insert(id, assignment.progress.subscribe()));
-                self.running.insert(id, Running { number, node, _listener });
-                return Some(WorkOrder::Run(assignment));
-            }
+        let (id, number) = (task.id, task.next_attempt());
+        let node = offer.engine.node.clone();
+        let started = Event::AttemptStarted { number, engine: offer.engine.clone() };
+        let verdict = self.context.preflight.call(PREFLIGHT_LIMIT, |reply| Check { task, offer, reply }).await;
+        match verdict {
+            Some(Verdict::Admitted { spec, text }) => return self.start(id, started, spec, text).await,
             Some(Verdict::Refused(failure)) => {
                 self.outbox.push((id, started));
                 self.fail(id, number, failure, Owner::Task, None);
                 self.settle().await;
             }
             Some(Verdict::WrongEngine(failure)) => tracing::warn!(node, %failure, "an engine was refused work"),
-            unchecked => {
-                let cause = if let Some(Verdict::Unreadable(error)) = unchecked {
-                    error.to_string()
-                } else {
-                    "no verdict".into()
-                };
-                tracing::warn!(task = %id, %cause, "preflight could not check a task; it will try again");
-                self.retry.rest(id, context.journal.now_ms());
-            }
+            Some(Verdict::Unreadable(error)) => self.put_off(id, &error.to_string()),
+            None => self.put_off(id, "no verdict"),
         }
         None
     }
 
+    async fn start(&mut self, id: TaskId, started: Event, spec: SpecDigest, text: String) -> Option<WorkOrder> {
+        let task = self.context.journal.append(id, started).await.ok()?;
+        let attempt = OpenAttempt::of(&task)?;
+        let number = attempt.number;
+        tracing::info!(task = %id, attempt = %number, node = attempt.machine, "attempt started");
+        self.retry.started(&task);
+        let (assignment, _listener) =
+            self.assign(Some((id, number)), spec, text, move |report| Message::Ended(id, number, report));
+        self.context.health.update(|health| health.running.insert(id, assignment.progress.subscribe()));
+        self.running.insert(id, Running { attempt, _listener });
+        Some(WorkOrder::Run(assignment))
+    }
+
+    fn put_off(&mut self, id: TaskId, cause: &str) {
+        tracing::warn!(task = %id, %cause, "preflight could not check a task; it will try again");
+        self.retry.could_not_read(id, self.context.journal.now_ms());
+    }
+
     /// A preset that no longer starts would otherwise hold up the queue for ever.
     async fn switch(&mut self, id: TaskId, preset: String) -> Option<WorkOrder> {
-        if self.retry.may_switch(&preset, self.context.journal.now_ms()) {
+        if self.presets.may_switch(&preset, self.context.journal.now_ms()) {
             return Some(WorkOrder::Switch(preset));
         }
         let cause =

@@ -8,14 +8,14 @@ use ractor::RpcReplyPort;
 use crate::{
     actors::{
         FreeEngine, Report, WorkOrder, WorkSource,
-        policy::retry::Node,
+        policy::blame::Machine,
         wiring::{Peer, Wake},
     },
-    ids::{AttemptNo, TaskId},
+    ids::{AttemptNo, SpecDigest, TaskId},
 };
 
 const IDLE_WAIT: Duration = Duration::from_secs(2);
-const CLAIM_LIMIT: Duration = Duration::from_secs(60);
+pub const ANSWER_LIMIT: Duration = Duration::from_secs(60);
 
 pub enum Message {
     Wake(Wake),
@@ -23,7 +23,10 @@ pub enum Message {
     Wait(RpcReplyPort<()>),
     Claim(FreeEngine, RpcReplyPort<Option<WorkOrder>>),
     Ended(TaskId, AttemptNo, Report),
-    Probed(Node, Report),
+    Probed(Machine, Report),
+    /// Asks for so many of the tasks that are next in line for a job spec.
+    Line(SpecDigest, usize, RpcReplyPort<Vec<TaskId>>),
+    IsInLine(TaskId, RpcReplyPort<bool>),
 }
 
 #[async_trait]
@@ -33,6 +36,6 @@ impl WorkSource for Peer<Message> {
     }
 
     async fn claim(&self, offer: FreeEngine) -> Option<WorkOrder> {
-        self.call(CLAIM_LIMIT, |reply| Message::Claim(offer, reply)).await?
+        self.call(ANSWER_LIMIT, |reply| Message::Claim(offer, reply)).await?
     }
 }

@@ -3,6 +3,7 @@
 mod claim;
 pub mod message;
 mod settle;
+mod show;
 mod state;
 
 use std::{sync::Arc, time::Duration};
@@ -11,10 +12,10 @@ use message::Message;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use state::SchedulerState;
 
-use super::{Context, Pause, policy::retry::Step};
-use crate::journal::HostEvent;
+use super::{Context, policy::retry::Step};
+use crate::contract::execution_spec;
 
-/// How late a change of health, such as the end of a pause, is noticed.
+/// How late a change that is not journalled, such as the end of a disk fault, is noticed.
 const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
@@ -26,8 +27,9 @@ impl Actor for Scheduler {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<SchedulerState, ActorProcessingErr> {
-        self.0.health.update(|health| health.pause(Pause::EngineFailing, None));
-        Ok(SchedulerState::new(self.0.clone(), myself))
+        let state = SchedulerState::new(self.0.clone(), myself);
+        state.show_blame();
+        Ok(state)
     }
 
     async fn handle(
@@ -36,6 +38,7 @@ impl Actor for Scheduler {
         message: Message,
         state: &mut SchedulerState,
     ) -> Result<(), ActorProcessingErr> {
+        let journal = &self.0.journal;
         match message {
             Message::Wake(reply) => {
                 state.settle().await;
@@ -48,7 +51,14 @@ impl Actor for Scheduler {
             }
             Message::Claim(offer, reply) => state.claim(offer, reply).await,
             Message::Ended(id, number, report) => state.ended(id, number, report).await,
-            Message::Probed(node, report) => state.probed(node, report).await,
+            Message::Probed(machine, report) => state.probed(&machine, report).await,
+            Message::Line(spec, length, reply) => {
+                let (spec, now_ms) = (execution_spec::encode(spec), journal.now_ms());
+                let _ = reply.send(journal.unfinished(|tasks| state.retry.line(tasks, &spec, length, now_ms)));
+            }
+            Message::IsInLine(id, reply) => {
+                let _ = reply.send(journal.unfinished(|tasks| state.retry.is_in_line(tasks, id, journal.now_ms())));
+            }
         }
         Ok(())
     }
@@ -64,32 +74,18 @@ impl SchedulerState {
     /// Answers the waiters if there is work, and says when that may next change by itself.
     fn call_waiters(&mut self) -> Duration {
         self.waiting.retain(|reply| !reply.is_closed());
-        if self.is_held() {
+        let own_engines = None;
+        if !self.may_use(&own_engines) {
             return LONGEST_SLEEP;
         }
         let now_ms = self.context.journal.now_ms();
-        self.context.journal.unfinished(|tasks| match self.retry.next(tasks, &None, None, now_ms) {
+        self.context.journal.unfinished(|tasks| match self.retry.next(tasks, &own_engines, None, now_ms) {
             Step::Idle { until_ms: Some(until_ms) } => LONGEST_SLEEP.min(Duration::from_millis(until_ms - now_ms)),
             Step::Idle { until_ms: None } => LONGEST_SLEEP,
-            Step::Probe if self.probes.contains_key(&None) => LONGEST_SLEEP,
             Step::Probe | Step::Run(_) => {
                 self.waiting.drain(..).for_each(|reply| _ = reply.send(()));
                 LONGEST_SLEEP
             }
         })
-    }
-
-    async fn note_pause(&mut self) {
-        let Context { health, journal, .. } = &*self.context;
-        let fault = journal.fault().map(|fault| format!("disk error: {fault}"));
-        let pause = health.update(|health| {
-            health.pause(Pause::Disk, fault);
-            health.running.retain(|id, _| self.running.contains_key(id));
-            health.pause_reason().cloned()
-        });
-        if pause != self.noted_pause {
-            self.noted_pause = pause.clone();
-            health.note(pause.map_or(HostEvent::Resumed, |reason| HostEvent::Paused { reason })).await;
-        }
     }
 }

@@ -2,53 +2,44 @@
 
 use super::state::SchedulerState;
 use crate::{
-    actors::{Pause, Report, policy::retry::Node},
+    actors::{
+        Report,
+        policy::blame::{Machine, OpenAttempt},
+    },
     contract::{CanonicalResult, Code, Failure},
     engine::{self, Fault, Outcome},
     ids::{AttemptNo, TaskId},
-    journal::{self, Change, Event, Owner, State, Task, Usage},
+    journal::{self, Change, Event, Owner, Task, Usage},
 };
 
 const STOPPED: &str = "interrupted: the host was asked to stop";
+const ABANDONED: &str = "interrupted: the host or its Scheduler ended without warning";
 
 impl SchedulerState {
     pub(super) async fn ended(&mut self, id: TaskId, number: AttemptNo, report: Report) {
-        let Some(node) =
-            self.running.get(&id).filter(|running| running.number == number).map(|running| running.node.clone())
-        else {
-            return;
-        };
-        match report {
-            Report::Ran(Outcome { result: Ok(result), usage }) => {
-                self.engine_worked(&node);
-                self.commit(id, number, &result, stored(usage.unwrap_or_default())).await;
-            }
-            Report::Ran(Outcome { result: Err(Fault::Task(failure)), usage }) => {
-                self.fail(id, number, failure, Owner::Task, usage.map(stored))
-            }
-            _ if self.is_stopping() => self.interrupt(id, number, STOPPED),
-            Report::Ran(Outcome { result: Err(fault), usage }) => {
-                self.retry.engine_failed(&node, id, number);
-                self.fail(id, number, fault.into(), Owner::Attempt, usage.map(stored));
-            }
-            Report::Void(failure) => self.fail(id, number, failure, Owner::Host, None),
-            Report::Lost(cause) => self.interrupt(id, number, &cause),
-        }
+        let Some(running) = self.running.get(&id).filter(|running| running.attempt.number == number) else { return };
+        let attempt = running.attempt.clone();
+        self.close(&attempt, report, self.context.journal.now_ms()).await;
         self.running.remove(&id);
         self.settle().await;
     }
 
-    pub(super) async fn probed(&mut self, node: Node, report: Report) {
-        self.probes.remove(&node);
-        match report {
+    pub(super) async fn probed(&mut self, machine: &Machine, report: Report) {
+        let Some(probe) = self.probes.remove(machine) else { return };
+        let now_ms = self.context.journal.now_ms();
+        match self.allow_for_stop(report) {
             Report::Ran(Outcome { result: Err(fault @ Fault::Engine(_)), .. }) => {
-                let excused = self.retry.probe_failed(&node, self.context.journal.now_ms());
-                self.outbox.extend(excused.into_iter().map(|(id, number)| (id, Event::AttemptExcused { number })));
-                tracing::warn!(node, %fault, "the engine fails even on a probe");
-                self.show_engine(&node, Some(format!("the engine fails on every task: {fault}")));
+                tracing::warn!(node = machine.as_deref(), %fault, "the engine fails even on a probe");
+                let excused = self.retry.blame.probe_failed(machine, fault.to_string(), now_ms);
+                self.excuse(excused);
             }
-            Report::Ran(_) => self.engine_worked(&node),
-            Report::Void(_) | Report::Lost(_) => {}
+            Report::Ran(_) => self.retry.blame.probe_passed(machine, now_ms.saturating_sub(probe.started_at_ms)),
+            Report::Lost(cause) => {
+                tracing::warn!(node = machine.as_deref(), %cause, "even a probe was lost");
+                let excused = self.retry.blame.probe_lost(machine);
+                self.excuse(excused);
+            }
+            Report::Void(_) => {}
         }
         self.settle().await;
     }
@@ -59,21 +50,70 @@ impl SchedulerState {
         if self.context.journal.fault().is_some() || !self.flush().await {
             return;
         }
-        let journal = self.context.journal.clone();
-        journal.unfinished(|tasks| {
-            self.running.retain(|id, running| tasks.get(id).is_some_and(|task| task.is_running(running.number)));
-            tasks.begun().for_each(|task| self.review(task));
+        self.close_abandoned_attempts().await;
+        let context = self.context.clone();
+        context.journal.unfinished(|tasks| {
+            tasks.begun().for_each(|task| self.park_if_due(task));
+            self.retry.tidy(tasks, context.lifecycle.is_stopping());
         });
+        self.show_blame();
         self.flush().await;
     }
 
-    fn review(&mut self, task: &Task) {
-        let Some(last) = task.attempts.last() else { return };
-        if task.state == State::Running && !self.running.contains_key(&task.id) {
-            self.interrupt(task.id, last.number, "interrupted: the host or its Scheduler ended without warning");
-        } else if let Some(last) = last.failure.as_ref().filter(|_| self.retry.should_park(task)) {
-            let failure =
-                last.code.because(format!("{} attempts failed; the last: {}", task.spent_attempts(), last.cause));
+    async fn close(&mut self, attempt: &OpenAttempt, report: Report, now_ms: u64) {
+        let (id, number) = (attempt.task, attempt.number);
+        match self.allow_for_stop(report) {
+            Report::Ran(Outcome { result: Ok(result), usage }) => {
+                self.retry.blame.task_finished(&attempt.machine);
+                self.commit(id, number, &result, stored(usage.unwrap_or_default())).await;
+            }
+            Report::Ran(Outcome { result: Err(Fault::Task(failure)), usage }) => {
+                // An invalid answer shows as well as a valid one that the engine works.
+                if usage.is_some() {
+                    self.retry.blame.task_finished(&attempt.machine);
+                }
+                self.fail(id, number, failure, Owner::Task, usage.map(stored));
+            }
+            Report::Ran(Outcome { result: Err(fault), usage }) => {
+                let owner = self.retry.blame.attempt_failed(attempt, now_ms);
+                self.fail(id, number, fault.into(), owner, usage.map(stored));
+            }
+            Report::Lost(cause) => {
+                let owner = self.retry.blame.attempt_lost(attempt, now_ms);
+                self.fail(id, number, Code::InferenceFailed.because(cause), owner, None);
+            }
+            Report::Void(failure) => self.fail(id, number, failure, Owner::Host, None),
+        }
+    }
+
+    /// A stopping host ends its engines too, so whatever breaks work off then is the stop's doing.
+    fn allow_for_stop(&self, report: Report) -> Report {
+        let broke_off = matches!(report, Report::Lost(_) | Report::Ran(Outcome { result: Err(Fault::Engine(_)), .. }));
+        if broke_off && self.context.lifecycle.is_stopping() {
+            return Report::Void(Code::InferenceFailed.because(STOPPED));
+        }
+        report
+    }
+
+    /// Lets go of the attempts that the journal has closed, and closes those that nobody holds.
+    async fn close_abandoned_attempts(&mut self) {
+        let abandoned: Vec<_> = self.context.journal.unfinished(|tasks| {
+            self.running
+                .retain(|id, running| tasks.get(id).is_some_and(|task| task.is_running(running.attempt.number)));
+            tasks.begun().filter(|task| !self.running.contains_key(&task.id)).filter_map(OpenAttempt::of).collect()
+        });
+        let now_ms = self.context.journal.now_ms();
+        for attempt in abandoned {
+            self.close(&attempt, Report::Lost(ABANDONED.into()), now_ms).await;
+        }
+    }
+
+    fn park_if_due(&mut self, task: &Task) {
+        if self.retry.should_park(task)
+            && let Some(last) = task.last_failure()
+        {
+            let cause = format!("{} attempts failed; the last: {}", task.spent_attempts(), last.cause);
+            let failure = last.code.because(cause);
             tracing::warn!(task = %task.id, %failure, "task parked");
             self.outbox.push((task.id, Event::Parked { failure }));
         }
@@ -81,10 +121,15 @@ impl SchedulerState {
 
     /// An event that the journal refuses has been overtaken, by a cancellation for one, and is dropped.
     async fn flush(&mut self) -> bool {
-        let changes = self.outbox.iter().map(|(id, event)| Change::Event(*id, event.clone())).collect();
+        let mut changes: Vec<_> = self.outbox.iter().map(|(id, event)| Change::Event(*id, event.clone())).collect();
+        let evidence = self.retry.blame.evidence();
+        if *evidence != self.saved_evidence {
+            changes.push(Change::meta(evidence));
+        }
         let written = self.context.journal.write(changes).await.is_ok();
         if written {
             self.outbox.clear();
+            self.saved_evidence.clone_from(evidence);
         }
         written
     }
@@ -104,28 +149,6 @@ impl SchedulerState {
     pub(super) fn fail(&mut self, id: TaskId, number: AttemptNo, failure: Failure, owner: Owner, usage: Option<Usage>) {
         tracing::warn!(task = %id, attempt = %number, code = %failure.code, cause = %failure.cause, %owner, "attempt failed");
         self.outbox.push((id, Event::AttemptFailed { number, failure, owner, usage }));
-    }
-
-    /// A stopping host ends its engines too, so whatever ends an attempt then is the stop's doing.
-    fn interrupt(&mut self, id: TaskId, number: AttemptNo, cause: &str) {
-        let (owner, cause) = if self.is_stopping() { (Owner::Host, STOPPED) } else { (Owner::Attempt, cause) };
-        self.fail(id, number, Code::InferenceFailed.because(cause), owner, None);
-    }
-
-    fn is_stopping(&self) -> bool {
-        self.context.lifecycle.is_stopping()
-    }
-
-    fn engine_worked(&mut self, node: &Node) {
-        self.retry.engine_worked(node);
-        self.show_engine(node, None);
-    }
-
-    /// One failing node of a fleet does not pause the queue.
-    fn show_engine(&self, node: &Node, failing: Option<String>) {
-        if node.is_none() {
-            self.context.health.update(|health| health.pause(Pause::EngineFailing, failing));
-        }
     }
 }
 

@@ -70,7 +70,9 @@ fn task_text(event: &Event) -> String {
         Event::Registered { .. } => "input stored; task queued".into(),
         Event::AttemptStarted { number, engine } => format!("attempt {number} started on {}", engine_name(engine)),
         Event::AttemptFailed { number, failure, .. } => format!("attempt {number} failed: {failure}"),
-        Event::AttemptExcused { number } => format!("attempt {number} does not count: the engine fails on every task"),
+        Event::AttemptExcused { number } => {
+            format!("attempt {number} does not count: work fails without this task too")
+        }
         Event::ResultCommitted { number, usage: Usage { output_tokens, .. }, .. } => {
             format!("attempt {number} succeeded; a result of {output_tokens} tokens is stored")
         }

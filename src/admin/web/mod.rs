@@ -19,7 +19,7 @@ use axum::{
     response::Response,
     routing::get,
 };
-pub(super) use readiness::obstacles;
+pub use readiness::obstacles;
 use site::Site;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;

@@ -14,10 +14,15 @@ pub fn obstacles(health: &Health) -> Vec<String> {
     let about = |subject: &str, problem: Option<&String>| problem.map(|problem| format!("{subject}: {problem}"));
     let chain = &health.chain;
     let has_own_engine = health.engines.values().any(|engine| engine.tag.node.is_none());
+    let crash_loop = |losses| {
+        format!("work keeps being lost: the host or a node has died {losses} times since a task last finished")
+    };
     let others = [
         when(health.stopping, "the host is stopping"),
         when(health.draining, "the host is draining, so registration is closed"),
         when(health.engines.is_empty(), "no engine is ready"),
+        health.crash_loop.map(crash_loop),
+        about("every node is failing", failure_of_every_node(health)),
         about("no work reaches the fleet", health.fleet_problem.as_ref().filter(|_| !has_own_engine)),
         about("the chain cannot be read", chain.error.as_ref()),
         when(chain.error.is_none() && chain.tip.is_none(), "the chain has not answered yet"),
@@ -25,6 +30,15 @@ pub fn obstacles(health: &Health) -> Vec<String> {
     ];
     let pauses = health.pauses.values().map(|reason| format!("the queue is paused: {reason}"));
     pauses.chain(others.into_iter().flatten()).collect()
+}
+
+/// One node's fault, if there is no engine but on nodes that fail.
+fn failure_of_every_node(health: &Health) -> Option<&String> {
+    let mut fault = None;
+    for engine in health.engines.values() {
+        fault = Some(health.failing_nodes.get(engine.tag.node.as_ref()?)?);
+    }
+    fault
 }
 
 pub(super) async fn answer(State(site): State<Arc<Site>>) -> (StatusCode, String) {
@@ -36,6 +50,8 @@ pub(super) async fn answer(State(site): State<Arc<Site>>) -> (StatusCode, String
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
     use crate::{
         actors::{EngineHealth, Pause},
@@ -57,6 +73,14 @@ mod tests {
         health.engines.clear();
         health.pause(Pause::Drift, Some("the model changed".into()));
         assert_eq!(obstacles(&health), ["the queue is paused: the model changed", "no engine is ready"]);
+    }
+
+    #[test]
+    fn a_failing_node_is_an_obstacle_only_if_no_other_engine_is_ready() {
+        let failing_nodes = BTreeMap::from([("rack-1".to_owned(), "it dies".to_owned())]);
+        let with = |node| obstacles(&Health { failing_nodes: failing_nodes.clone(), ..with_engine_on(node) });
+        assert_eq!(with(Some("rack-1")), ["every node is failing: it dies"]);
+        assert!(with(Some("rack-2")).is_empty() && with(None).is_empty());
     }
 
     #[test]

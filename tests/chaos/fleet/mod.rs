@@ -1,7 +1,10 @@
 //! Faults of a fleet, on a real `nats-server`. A spy on the broker hands the checker all that crosses it.
 
+mod cluster;
 mod real_nodes;
 mod relay;
+mod soak;
+mod tickets;
 
 use std::{
     sync::{Arc, LazyLock, Mutex},
@@ -17,6 +20,7 @@ use mbongo_worker::{
     profile::Profile,
     vault::SealKey,
 };
+use nix::sys::signal::Signal;
 use tempfile::NamedTempFile;
 use tokio::time::sleep;
 
@@ -192,7 +196,7 @@ async fn a_restarted_broker_is_refilled_and_costs_no_attempt() {
     let mut fleet = Fleet::start().await;
     let node = fleet.node("only", SLOW);
     let mut ids = vec![fleet.occupy(&node).await, fleet.submit().await];
-    fleet.broker.kill().await;
+    fleet.broker.end(Signal::SIGKILL).await;
     ids.push(fleet.submit().await);
     // Longer than a lease.
     sleep(Duration::from_secs(10)).await;

@@ -6,7 +6,7 @@ use mbongo_worker::{journal::Event, profile};
 use nix::sys::signal::Signal;
 use tokio::time::sleep;
 
-use super::RealHost;
+use super::{RealHost, cv};
 use crate::{
     checker::{Ending, canary, ending},
     support::eventually,
@@ -84,6 +84,29 @@ async fn time_from_a_kill_to_the_retry() {
             ready.rsplit_once("load_ms=").unwrap().1
         );
         assert_eq!(host.anchored(id).await.attempts, 2);
+    }
+    host.judge().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "takes a minute"]
+async fn fifteen_kills_of_the_host_park_none_of_three_tasks() {
+    let mut host = RealHost::stopped().await;
+    host.start().await;
+    let texts = [cv(1), cv(2), cv(3)];
+    let mut ids = Vec::new();
+    let mut mark = 0;
+    for kills in 0..15 {
+        if let Some(text) = texts.get(kills) {
+            ids.push(host.submit(text).await);
+        }
+        host.log.wait(mark, "attempt started").await;
+        host.end(Signal::SIGKILL).await;
+        mark = host.log.mark();
+        host.start().await;
+    }
+    for id in ids {
+        host.anchored(id).await;
     }
     host.judge().await;
 }

@@ -1,6 +1,7 @@
 //! The real actors and the real journal on one thread and a paused clock, over in-memory parts.
 //! Each life of the host has its own runtime, so a crash is simply the end of that runtime.
 
+mod crash_loops;
 mod parts;
 mod scenarios;
 mod schedules;
