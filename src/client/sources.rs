@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// A folder may hold anything, and only these are taken for documents.
-const EXTENSIONS: [&str; 4] = ["txt", "md", "pdf", "docx"];
+const EXTENSIONS: [&str; 9] = ["txt", "md", "pdf", "docx", "doc", "odt", "rtf", "html", "htm"];
 
 pub struct Source {
     /// As the user would write it.
@@ -61,7 +61,7 @@ pub fn list(paths: &[PathBuf], except: &Path) -> Vec<Result<PathBuf, Unsent>> {
             }
         }
         if !listed[before..].iter().any(Result::is_ok) {
-            listed.push(Err(Unsent::refused(path, "the folder holds no .txt, .md, .pdf or .docx file")));
+            listed.push(Err(Unsent::refused(path, format!("the folder holds no {}", known_kinds()))));
         }
     }
     let mut seen = HashSet::new();
@@ -74,7 +74,12 @@ fn document_at(path: PathBuf) -> Result<PathBuf, Unsent> {
     if known && path.is_file() {
         return Ok(path);
     }
-    Err(Unsent { path, outcome: Outcome::Skipped, cause: "it is not a .txt, .md, .pdf or .docx file".into() })
+    Err(Unsent { path, outcome: Outcome::Skipped, cause: format!("it is not a {}", known_kinds()) })
+}
+
+fn known_kinds() -> String {
+    let [others @ .., last] = EXTENSIONS;
+    format!(".{} or .{last} file", others.join(", ."))
 }
 
 /// The same for every way of writing one file's path.
@@ -85,7 +90,7 @@ pub(super) fn identity(path: &Path) -> PathBuf {
 pub fn read(path: PathBuf, terms: &Terms, oversize: Oversize) -> Result<Source, Unsent> {
     let unreadable = |error: DocumentError| Unsent::refused(&path, Failure::from(error).to_string());
     let bytes = documents::load(&path).map_err(unreadable)?;
-    let text = documents::extract(&bytes).map_err(unreadable)?;
+    let text = documents::extract(&bytes, None).map_err(unreadable)?;
     let input = terms.input(&text, oversize).map_err(|failure| Unsent::refused(&path, failure.to_string()))?;
     Ok(Source { path, content_sha256: Sha256::of(&bytes), input })
 }

@@ -1,17 +1,17 @@
 //! Plain text, and the clean form that every document is brought to.
 
+use encoding_rs::{Encoding, UTF_8};
 use unicode_normalization::UnicodeNormalization;
 
-use super::DocumentError;
+use super::error::DocumentError;
 
 const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
 
-/// UTF-8, or what a byte-order mark names. Nothing is guessed: a wrong guess would misspell names.
-pub fn decode(bytes: &[u8]) -> Result<String, DocumentError> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if text.starts_with("{\\rtf") {
-        return Err(DocumentError::Unreadable("it is RTF; save it as DOCX, PDF or text".into()));
-    }
+/// UTF-8, or what a byte-order mark names, or else `other`. Nothing is guessed: a wrong guess would misspell names.
+pub fn decode(bytes: &[u8], other: Option<&'static Encoding>) -> Result<String, DocumentError> {
+    // A folder may hold UTF-8 beside files in the other encoding.
+    let is_utf8 = |other: &'static Encoding| other.is_ascii_compatible() && str::from_utf8(bytes).is_ok();
+    let (text, _, malformed) = other.filter(|other| !is_utf8(other)).unwrap_or(UTF_8).decode(bytes);
     if text.contains('\0') {
         return Err(DocumentError::Binary);
     }

@@ -5,7 +5,7 @@ use mbongo_worker::documents::extract;
 
 /// A PDF is read by a child process, which here would be the fuzzer itself.
 fn read(bytes: &[u8]) -> Option<String> {
-    if bytes.windows(4).any(|window| window == b"%PDF") { None } else { extract(bytes).ok() }
+    if bytes.windows(4).any(|window| window == b"%PDF") { None } else { extract(bytes, None).ok() }
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
