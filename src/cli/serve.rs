@@ -27,6 +27,7 @@ use crate::{
     files, fleet,
     host::{self, Host, Listeners, Pinning},
     journal,
+    profile::lint::Unworkable,
     provision::PINNED_MODEL,
 };
 
@@ -108,7 +109,8 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Dev
     let link = args.fleet.connect(&data_dir, files::read_or_create_key).await?;
 
     let pin = journal.meta::<journal::Pin>()?.filter(|_| !args.repin);
-    let engine = args.worker.resolve_for(if args.dev { DEV_MODEL } else { PINNED_MODEL }, pin.as_ref()).await?;
+    let engine = args.worker.resolve_for(if args.dev { DEV_MODEL } else { PINNED_MODEL }, pin.as_ref()).await;
+    let engine = engine.map_err(|error| if error.is::<Unworkable>() { wrong_setting(error) } else { error })?;
     let Args { max_attempts, retention, history, .. } = *args;
     let settings = Settings { max_attempts, retention, history, ..Settings::default() };
     let context = Context::new(journal, Arc::new(chain), network, key, engine.profiles().into(), settings)?;

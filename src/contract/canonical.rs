@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value, error::Category};
 
 /// The root is at depth 0.
-const MAX_DEPTH: usize = 16;
+pub const MAX_DEPTH: usize = 16;
 
 /// Says where the text went wrong and never what stands there.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -3,14 +3,13 @@
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::{
     contract::canonical,
     engine::{Fault, Session},
     profile::{
         Profile,
-        schema::{Node, Property, Schema, Source},
+        lint::{Extent, Lint, Severity, Shape},
     },
 };
 
@@ -21,6 +20,7 @@ pub const SCRIPTS: [(&str, &str); 4] = [
     ("chinese", "北部地区规划与公共交通办公室负责线路设计"),
     ("amharic", "የሰሜን ወረዳ የዕቅድና የሕዝብ ትራንስፖርት ጽሕፈት ቤት "),
 ];
+const PROSE: Extent = Extent::Largest(SCRIPTS[0].1);
 
 /// Nested bounds multiply. No answer near this size can fit a budget, so a larger one is not built.
 const MAX_BUILT_CHARS: usize = 200_000;
@@ -33,23 +33,42 @@ pub struct Report {
     /// Each field of the largest valid answer, counted alone with its name.
     pub fields: IndexMap<String, Tokens>,
     pub largest_answer: Option<Tokens>,
-    pub largest_input: Tokens,
+    pub largest_input: Option<Tokens>,
     /// Any of these fails the profile.
     pub problems: Vec<String>,
     pub notes: Vec<String>,
 }
 
+/// What the schema shows, and what the model's tokenizer adds to that.
 pub async fn check(session: &Session, profile: &Profile) -> Result<Report, Fault> {
-    let mut report = Report::default();
+    let lint = Lint::of(profile);
+    let mut report = Report::of(&lint);
     report.check_context(session, profile).await?;
-    match Schema::parse(&profile.schema) {
-        Ok(schema) => report.check_budget(session, profile, &schema).await?,
-        Err(error) => report.problems.push(error.to_string()),
+    if lint.shape.chars(PROSE) > MAX_BUILT_CHARS {
+        report.problems.push(format!("(root): the bounds multiply to over {MAX_BUILT_CHARS} characters; lower them"));
+        return Ok(report);
+    }
+    let largest = report.count_answers(session, &lint.shape).await?;
+    if lint.has_policy {
+        report.check_blank_answer(session, profile, &lint.shape).await?;
+    } else {
+        report.check_largest_answer(session, profile, &lint.shape, largest).await?;
     }
     Ok(report)
 }
 
 impl Report {
+    /// What is known without a model.
+    pub fn of(lint: &Lint) -> Self {
+        let (notes, problems): (Vec<_>, Vec<_>) =
+            lint.findings.iter().partition(|finding| finding.severity == Severity::Note);
+        Self {
+            problems: problems.iter().map(ToString::to_string).collect(),
+            notes: notes.iter().map(ToString::to_string).collect(),
+            ..Self::default()
+        }
+    }
+
     async fn check_context(&mut self, session: &Session, profile: &Profile) -> Result<(), Fault> {
         let spec = &profile.job.spec;
         let bytes = (spec.limits.max_input_bytes as usize).saturating_sub(profile.job.input.envelope("").len());
@@ -57,43 +76,65 @@ impl Report {
             let text = sample.repeat(bytes.div_ceil(sample.len()));
             text[..text.floor_char_boundary(bytes)].to_owned()
         };
-        self.largest_input = count(session, input).await?;
+        let largest = count(session, input).await?;
+        self.largest_input = Some(largest);
         let reserved = session.prompt_tokens(profile).await? + spec.generation.max_tokens as usize;
         let room = session.context_tokens().saturating_sub(reserved);
-        let consequence = "such an input is refused as INPUT_TOO_LARGE";
-        self.compare("input", self.largest_input, room, consequence);
+        let consequence = "such an input is refused as INPUT_TOO_LARGE; shorten the prompt, or lower max_input_bytes";
+        self.compare("input", largest, room, consequence);
         Ok(())
     }
 
-    async fn check_budget(&mut self, session: &Session, profile: &Profile, schema: &Schema) -> Result<(), Fault> {
-        let (spec, properties) = (&profile.job.spec, &schema.properties[..]);
-        let (budget, max_bytes) = (spec.generation.max_tokens as usize, spec.limits.max_output_bytes as usize);
-        if object_chars(properties) > MAX_BUILT_CHARS {
-            self.problems.push(format!("the bounds multiply to over {MAX_BUILT_CHARS} characters; lower them"));
-            return Ok(());
+    async fn count_answers(&mut self, session: &Session, shape: &Shape) -> Result<Tokens, Fault> {
+        if let Shape::Object(fields) = shape {
+            for field in fields {
+                let alone = Shape::Object(vec![field.clone()]);
+                let tokens = count(session, |sample| answer(&alone, Extent::Largest(sample))).await?;
+                self.fields.insert(field.name.clone(), tokens);
+            }
         }
-        for field in properties.chunks(1) {
-            let tokens = count(session, |sample| answer(field, Some(sample))).await?;
-            self.fields.insert(field[0].name.clone(), tokens);
-        }
-        let largest = count(session, |sample| answer(properties, Some(sample))).await?;
-        self.largest_answer = Some(largest);
+        let largest = count(session, |sample| answer(shape, Extent::Largest(sample))).await?;
+        Ok(*self.largest_answer.insert(largest))
+    }
 
-        // A policy can give up everything but the blank answer. Without one, nothing can be given up.
-        let must_fit = answer(properties, schema.policy.is_none().then_some(SCRIPTS[0].1));
-        if must_fit.len() > max_bytes {
-            self.problems.push(format!("an answer can have {} bytes and the limit is {max_bytes}", must_fit.len()));
+    /// Without a policy, nothing can be given up.
+    async fn check_largest_answer(
+        &mut self,
+        session: &Session,
+        profile: &Profile,
+        shape: &Shape,
+        largest: Tokens,
+    ) -> Result<(), Fault> {
+        let spec = &profile.job.spec;
+        let (budget, max_bytes) = (spec.generation.max_tokens as usize, spec.limits.max_output_bytes as usize);
+        let bytes = answer(shape, PROSE).len();
+        if bytes > max_bytes {
+            self.problems.push(format!(
+                "(root): an answer can have {bytes} bytes and the limit is {max_bytes}; lower the bounds"
+            ));
         }
-        if schema.policy.is_none() {
-            let consequence = "such an answer is cut off and earns nothing, so tighten the bounds or pin x-decoding";
-            self.compare("answer", largest, budget, consequence);
-            return Ok(());
+        let consequence = "such an answer is cut off and earns nothing; lower the bounds of the costliest fields";
+        self.compare("answer", largest, budget, consequence);
+        let indented = session.count_tokens(&format!("{:#}", shape.example(PROSE))).await?;
+        if largest[0] <= budget && indented > budget {
+            self.notes.push(format!(
+                "(root): indented, the largest answer has {indented} tokens of {budget}; show one on a single line in the prompt"
+            ));
         }
-        let minimum = session.count_tokens(&must_fit).await?;
-        let findings = if minimum <= budget { &mut self.notes } else { &mut self.problems };
-        findings.push(format!(
-            "the schema pins a closing policy, so only the blank answer must fit: it has {minimum} tokens of {budget}"
-        ));
+        Ok(())
+    }
+
+    /// A policy can give up everything but the blank answer.
+    async fn check_blank_answer(&mut self, session: &Session, profile: &Profile, shape: &Shape) -> Result<(), Fault> {
+        let budget = profile.job.spec.generation.max_tokens as usize;
+        let blank = session.count_tokens(&answer(shape, Extent::Smallest)).await?;
+        let finding =
+            format!("(root): under a policy only the blank answer must fit, and it has {blank} tokens of {budget}");
+        if blank <= budget {
+            self.notes.push(finding);
+        } else {
+            self.problems.push(finding + "; raise max_tokens");
+        }
         Ok(())
     }
 
@@ -103,7 +144,7 @@ impl Report {
         let findings = if script == 0 { &mut self.problems } else { &mut self.notes };
         let (name, count) = (SCRIPTS[script].0, tokens[script]);
         findings.push(format!(
-            "the largest {what} has {count} tokens in {name} and there is room for {room}: {consequence}"
+            "(root): the largest {what} has {count} tokens in {name} and there is room for {room}: {consequence}"
         ));
     }
 }
@@ -116,43 +157,6 @@ async fn count(session: &Session, write: impl Fn(&str) -> String) -> Result<Toke
     Ok(tokens)
 }
 
-/// The canonical answer with every bound reached in `sample`'s script, or the blank one.
-fn answer(properties: &[Property], sample: Option<&str>) -> String {
-    canonical::write(&object(properties, sample))
-}
-
-fn object(properties: &[Property], sample: Option<&str>) -> Value {
-    properties.iter().map(|property| (property.name.as_str(), value(&property.node, sample))).collect()
-}
-
-fn value(node: &Node, sample: Option<&str>) -> Value {
-    match (node, sample) {
-        (Node::Object(properties), _) => object(properties, sample),
-        (Node::Choice(choices), _) => choices.iter().max_by_key(|choice| choice.len()).cloned().into(),
-        (Node::List(_), None) => Value::Array(Vec::new()),
-        (Node::List(list), _) => (0..list.max_items).map(|_| value(&list.item, sample)).collect(),
-        (Node::Text(_), None) => "".into(),
-        (Node::Text(text), Some(sample)) => match text.source {
-            Source::Start | Source::End => "2019-11".into(),
-            Source::Year => "2019".into(),
-            _ => sample.chars().cycle().take(text.max_chars).collect::<String>().into(),
-        },
-    }
-}
-
-/// About how many characters the largest value has.
-fn object_chars(properties: &[Property]) -> usize {
-    properties
-        .iter()
-        .map(|property| chars(&property.node).saturating_add(property.name.len()))
-        .fold(0, usize::saturating_add)
-}
-
-fn chars(node: &Node) -> usize {
-    match node {
-        Node::Object(properties) => object_chars(properties),
-        Node::Choice(choices) => choices.iter().map(String::len).max().unwrap_or(0),
-        Node::List(list) => chars(&list.item).saturating_add(1).saturating_mul(list.max_items),
-        Node::Text(text) => text.max_chars,
-    }
+fn answer(shape: &Shape, extent: Extent) -> String {
+    canonical::write(&shape.example(extent))
 }

@@ -32,7 +32,7 @@ struct Manifest {
 }
 
 pub fn read_folder(dir: &Path) -> Result<Profile, Failure> {
-    let read = |name| read_text(&dir.join(name)).map(|text| tidy(&text));
+    let read = |name| read_tidy(&dir.join(name));
     if dir.join(MANIFEST).exists() {
         assemble(&read(MANIFEST)?, &read(PROMPT)?, &read(SCHEMA)?).and_then(keep_frozen)
     } else if dir.join(JOB_SPEC).exists() {
@@ -46,6 +46,15 @@ pub fn read_folder(dir: &Path) -> Result<Profile, Failure> {
     } else {
         Err(Code::JobSpecNotFound.because(format!("{} has neither a {MANIFEST} nor a {JOB_SPEC}", dir.display())))
     }
+}
+
+/// A folder's schema alone, so that it can be checked when the whole does not load.
+pub fn read_schema(dir: &Path) -> Result<String, Failure> {
+    read_tidy(&dir.join(SCHEMA))
+}
+
+pub(super) fn read_tidy(path: &Path) -> Result<String, Failure> {
+    read_text(path).map(|text| tidy(&text))
 }
 
 /// Our layout's three texts as a profile on the pinned model and release.

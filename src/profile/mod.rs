@@ -2,17 +2,22 @@
 //! With one model and one runtime it makes a job spec.
 
 mod catalogue;
+mod convert;
 mod folder;
+mod json;
+mod keywords;
+pub mod lint;
 pub mod mbongo;
+mod pattern;
 mod scaffold;
 pub mod schema;
 
 use std::sync::Arc;
 
 pub use catalogue::{load, names, pinned_spec};
-pub use folder::{MAX_FILE_BYTES, read_folder};
+pub use folder::{MAX_FILE_BYTES, read_folder, read_schema};
 pub use mbongo::{pinned_model, pinned_runtime};
-pub use scaffold::scaffold;
+pub use scaffold::{scaffold, scaffold_from_schema};
 
 use crate::{
     contract::{Code, Failure, InputFormat, Job, JobSpec, ModelSpec, OutputSchema, RuntimeSpec},

@@ -28,7 +28,7 @@ pub use runtime::{Origin, Runtime};
 
 use crate::{
     contract::{ModelSpec, RuntimeSpec},
-    profile::{self, Profile},
+    profile::{self, Profile, lint},
 };
 
 /// A cache, and the places from which it is filled.
@@ -84,12 +84,24 @@ impl Provisioner {
         })
     }
 
-    /// Fetches whatever `choice` lacks. What is quick to refuse is looked at first.
+    /// Fetches whatever `choice` lacks, and refuses a profile that cannot work. What is quick to refuse comes first.
     pub async fn setup(&self, choice: &Choice) -> anyhow::Result<Setup> {
-        let wanted = model::ModelChoice::parse(&choice.model)?;
-        let mut loaded = Vec::<Profile>::new();
+        let mut profiles = Vec::new();
         for name in &choice.profiles {
             let profile = self.profile(name).await?;
+            lint::admit(&profile)?;
+            profiles.push(profile);
+        }
+        let setup = self.setup_unchecked(choice, profiles).await?;
+        setup.profiles.iter().try_for_each(|profile| lint::admit_prompt(profile, setup.model.context_tokens))?;
+        Ok(setup)
+    }
+
+    /// The runtime and the model of `choice` for these profiles, whether or not they can work.
+    pub async fn setup_unchecked(&self, choice: &Choice, profiles: Vec<Profile>) -> anyhow::Result<Setup> {
+        let wanted = model::ModelChoice::parse(&choice.model)?;
+        let mut loaded = Vec::<Profile>::new();
+        for profile in profiles {
             match loaded.iter().find(|other| other.name() == profile.name()) {
                 Some(other) => {
                     anyhow::ensure!(other.job.digest == profile.job.digest, "two profiles are named {}", other.name());

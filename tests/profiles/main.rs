@@ -1,20 +1,31 @@
 //! `profile new`, `check` and `eval` as a user runs them, on a real engine with the smallest model.
 
+mod custom;
 #[path = "../support/upstream.rs"]
 mod upstream;
 
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Output},
+};
 
 use mbongo_worker::eval::{Case, score};
 use serde_json::{Value, json};
 
-/// Runs `profile ARGS` and returns whether it succeeded, with the objects that it printed.
-fn profile(args: &[&str]) -> (bool, Vec<Value>) {
+/// Runs the program on a fresh data folder.
+fn worker(args: &[&str]) -> Output {
     let data = tempfile::tempdir().unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_mbongo-worker"));
     command.env("MBONGO_WORKER_MODEL", "smollm2-135m").env("MBONGO_WORKER_DATA_DIR", data.path());
-    let output = command.args(["--json", "profile"]).args(args).output().unwrap();
+    let output = command.args(args).output().unwrap();
     eprint!("{}", String::from_utf8_lossy(&output.stderr));
+    output
+}
+
+/// Runs `profile ARGS` and returns whether it succeeded, with the objects that it printed.
+fn profile(args: &[&str]) -> (bool, Vec<Value>) {
+    let output = worker(&[&["--json", "profile"], args].concat());
     let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
     (output.status.success(), lines.map(Result::unwrap).collect())
 }
@@ -68,7 +79,7 @@ fn each_unsound_schema_fails_with_its_reason() {
         (text(2000), "over 1999"),
         (text(2001), "over 1999"),
         (list(list(text(9))), "multiply"),
-        (json!({ "type": "string", "maxLength": 9, "format": "date" }), "`format`"),
+        (json!({ "type": "string", "maxLength": 9, "format": "date" }), "`maxLength` beside a format"),
     ];
     let parent = tempfile::tempdir().unwrap();
     let mut flags = Vec::new();

@@ -1,8 +1,9 @@
-//! The engine's reader of output schemas returns, whatever the text.
+//! The readers of output schemas return, whatever the text.
 #![no_main]
 
-use mbongo_worker::profile::schema::Schema;
+use mbongo_worker::profile::{lint::Lint, schema::Schema};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     _ = Schema::parse(text);
+    _ = Lint::of_schema(text);
 });

@@ -21,7 +21,7 @@ use crate::{
     host::Pinning,
     ids::Address,
     journal::Pin,
-    profile,
+    profile::{self, lint},
     provision::{Choice, Model, PINNED_MODEL, Provisioner, Runtime},
 };
 
@@ -77,7 +77,14 @@ async fn job_specs(
     let load = |name: &String| profile::load(name, &cache.assets_dir());
     let profiles: Result<Vec<_>, _> = choice.profiles.iter().map(load).collect();
     let profiles = report.need("profile", profiles, "correct --profile, or run `mbongo-worker pull`")?;
-    let (runtime, model) = runtime.zip(model)?;
+    let mut all_can_work = true;
+    for profile in &profiles {
+        let context_tokens = model.as_ref().map_or(u32::MAX, |model| model.context_tokens);
+        let admitted = lint::admit(profile).and_then(|()| lint::admit_prompt(profile, context_tokens));
+        all_can_work &=
+            report.need("profile", admitted, "correct these, and run `mbongo-worker profile check`").is_some();
+    }
+    let (runtime, model) = runtime.zip(model).filter(|_| all_can_work)?;
     let derived: Result<Vec<_>, _> =
         profiles.iter().map(|profile| profile.derive(&model.spec, &runtime.spec)).collect();
     let derived = report.need("profile", derived, remedy(Code::JobSpecInvalid))?;
