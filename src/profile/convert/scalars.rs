@@ -39,23 +39,14 @@ impl Converter<'_> {
 
     pub(super) fn string(&mut self, keywords: &Keywords, place: &Place) -> Keywords {
         let format = keywords::text(keywords, "format");
-        let known_format = format.and_then(|format| Some((format, keywords::format_examples(format)?[0])));
         if let Some(pattern) = self.pattern(keywords, place) {
-            self.guide.hint(
-                place,
-                match (known_format, format) {
-                    (Some((format, example)), _) => format!(r#"a {format}, as in "{example}""#),
-                    (None, Some(format)) => format!("text ({format})"),
-                    (None, None) => {
-                        format!("text of the form {}", keywords::text(keywords, "pattern").unwrap_or_default())
-                    }
-                },
-            );
+            let own_form = || format!("text of the form {}", keywords::text(keywords, "pattern").unwrap_or_default());
+            self.guide.hint(place, format.map_or_else(own_form, format_hint));
             return matching(&pattern);
         }
-        if let Some((format, example)) = known_format {
+        self.guide.hint(place, format.map_or("text".into(), format_hint));
+        if let Some(format) = format.filter(|format| keywords::format_examples(format).is_some()) {
             self.drop_lengths("format", keywords, place);
-            self.guide.hint(place, format!(r#"a {format}, as in "{example}""#));
             return schema([("type", json!("string")), ("format", json!(format))]);
         }
         let mut keywords = keywords.clone();
@@ -63,7 +54,6 @@ impl Converter<'_> {
             self.changed(place, format!("the format `{format}` is dropped, since the engine does not enforce it"));
             keywords.retain(|keyword, value| keyword != "maxLength" || value.to_value() != URL_MAX_CHARS);
         }
-        self.guide.hint(place, format.map_or("text".into(), |format| format!("text ({format})")));
         let min_chars = keywords::count(&keywords, "minLength").unwrap_or(0);
         let max_chars = self.upper_bound("maxLength", &keywords, DEFAULT_MAX_CHARS.max(min_chars), MAX_LENGTH, place);
         let mut text = schema([("type", json!("string")), ("maxLength", json!(max_chars))]);
@@ -158,6 +148,16 @@ impl Converter<'_> {
             (Some(lower), Some(upper)) => digits(lower).max(digits(upper)),
             _ => lower.or(upper).map_or(0, digits).max(WHOLE_DIGITS),
         }
+    }
+}
+
+/// Gives no example, which a small model would copy.
+fn format_hint(format: &str) -> String {
+    match format {
+        "date" => "a date as YYYY-MM-DD".into(),
+        "time" => "a time as hh:mm:ssZ".into(),
+        "date-time" => "a date and time as YYYY-MM-DDThh:mm:ssZ".into(),
+        other => format!("text ({other})"),
     }
 }
 

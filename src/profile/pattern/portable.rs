@@ -23,9 +23,14 @@ impl Pattern {
     pub fn portable(&self) -> Option<String> {
         let properties = self.0.properties();
         let any_text = format!("{}*", class(ClassUnicode::new([ClassUnicodeRange::new('\0', char::MAX)]))?);
-        let before = if properties.look_set().contains(Look::Start) { "" } else { &any_text };
-        let after = if properties.look_set().contains(Look::End) { "" } else { &any_text };
-        Some(format!("^{before}{}{after}$", write(&self.0, Edges { start: true, end: true })?))
+        let mut body = write(&self.0, Edges { start: true, end: true })?;
+        if !properties.look_set().contains(Look::Start) && !body.starts_with(&any_text) {
+            body.insert_str(0, &any_text);
+        }
+        if !properties.look_set().contains(Look::End) && !body.ends_with(&any_text) {
+            body.push_str(&any_text);
+        }
+        Some(format!("^{body}$"))
     }
 
     /// A pattern that is one repetition of one class, such as `^[a-z]+$`, held to these lengths too.

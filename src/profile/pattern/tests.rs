@@ -45,6 +45,7 @@ fn a_pattern_is_rewritten_in_what_the_engine_reads() {
     assert_eq!(portable(r"^\d{5}(-\d{4})?$").unwrap(), "^[0-9]{5}(-[0-9]{4})?$");
     assert_eq!(portable(r"^ab\.?[\w\-]+?$").unwrap(), r"^ab[.]?[\x2D0-9A-Z_a-z]+$");
     assert_eq!(portable("^SKU").unwrap(), r"^SKU[^\x00-\x1F\x22\x5C]*$");
+    assert_eq!(portable("^SKU.*"), portable("^SKU"));
     assert_eq!((portable(r"^a\b$"), portable("^\"$")), (None, None));
 }
 
