@@ -1,110 +1,116 @@
-//! A model for the decoder's tests.
+//! A model for the decoder's tests. Its tokenizer divides text as Qwen's does: a run of punctuation is one token with
+//! the line breaks after it, such as `":"","`, and each digit is a token of its own.
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
-    sync::Mutex,
+    sync::{LazyLock, Mutex},
 };
+
+use indexmap::IndexSet;
+use regex::Regex;
+use serde_json::Value;
 
 use super::*;
 
-/// Tokens of several bytes. The others are the 256 single bytes.
-const MERGES: [&str; 12] = ["\"\\", "\",\"", "\"\",", "\"},", "\",", "\"]", "\":", " [\"", " [],", " \"", "er", "20"];
+/// The chat template's tokens, which have no text.
+pub const TEMPLATE: [TokenId; 1] = [0];
 
-/// Its whims follow from its seed. An eager one never ends a list if it can go on.
+static PIECE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s").unwrap());
+
 #[derive(Default)]
 pub struct Fake {
-    pub seed: u64,
-    pub eager: bool,
-    /// It ranks no more tokens than it is asked for, so that at times none of them is allowed.
-    pub narrow: bool,
-    /// In place of whims, the whole answer that it wants to write.
-    pub script: Option<&'static str>,
+    /// What it wants to write after an excerpt that holds the first string. It fails the test if it is shown the
+    /// start of that in other tokens than its own. Beyond its script it has no opinion.
+    pub script: Vec<(&'static str, &'static str)>,
+    /// In place of no opinion, whims that follow from this seed.
+    pub seed: Option<u64>,
+    pub vocabulary: Mutex<IndexSet<String>>,
     pub prompts: Mutex<Vec<Vec<TokenId>>>,
-    /// How many tokens it has picked.
-    pub steps: Mutex<usize>,
-}
-
-fn piece(id: TokenId) -> Vec<u8> {
-    u8::try_from(id).map_or_else(|_| MERGES[id as usize - 256].into(), |byte| vec![byte])
-}
-
-pub fn tokens(text: &str) -> Vec<Token> {
-    let (mut rest, mut tokens) = (text.as_bytes(), Vec::new());
-    while let Some(byte) = rest.first() {
-        let merged = MERGES.iter().position(|merge| rest.starts_with(merge.as_bytes()));
-        let id = merged.map_or(TokenId::from(*byte), |at| 256 + at as TokenId);
-        tokens.push(Token { id, bytes: piece(id) });
-        rest = &rest[piece(id).len()..];
-    }
-    tokens
 }
 
 impl Fake {
-    fn rng(&self, state: impl Hash) -> fastrand::Rng {
+    pub fn scripted(script: &[(&'static str, &'static str)]) -> Self {
+        Self { script: script.to_vec(), ..Self::default() }
+    }
+
+    pub fn whimsical(seed: u64) -> Self {
+        Self { seed: Some(seed), ..Self::default() }
+    }
+
+    pub fn tokens(&self, text: &str) -> Vec<Token> {
+        let mut vocabulary = self.vocabulary.lock().unwrap();
+        vocabulary.insert(String::new());
+        let token = |piece: &str| Token { id: vocabulary.insert_full(piece.into()).0 as TokenId, bytes: piece.into() };
+        PIECE.find_iter(text).map(|piece| piece.as_str()).map(token).collect()
+    }
+
+    pub fn spell(&self, tokens: &[TokenId]) -> String {
+        let vocabulary = self.vocabulary.lock().unwrap();
+        tokens.iter().map(|id| vocabulary[*id as usize].as_str()).collect()
+    }
+
+    /// The tokens that an engine with a cache would have evaluated.
+    pub fn evaluated(&self) -> usize {
+        let prompts = self.prompts.lock().unwrap();
+        let new = |[before, prompt]: &[Vec<TokenId>; 2]| {
+            prompt.len() - before.iter().zip(prompt).take_while(|(a, b)| a == b).count()
+        };
+        prompts.first().map_or(0, Vec::len) + prompts.array_windows().map(new).sum::<usize>()
+    }
+
+    fn rest_of_script(&self, prompt: Prompt<'_>) -> Option<Vec<Token>> {
+        self.prompts.lock().unwrap().push(prompt.tokens.to_vec());
+        let (excerpt, written) = prompt.tokens.split_at(prompt.read);
+        let excerpt = self.spell(excerpt);
+        let shown = self.spell(written);
+        let mut cued = self.script.iter().filter(|(cue, wanted)| excerpt.contains(cue) && wanted.starts_with(&shown));
+        let mut wanted = self.tokens(cued.next()?.1);
+        assert!(ids(&wanted).starts_with(written), "{shown:?} is not divided as it will be");
+        Some(wanted.split_off(written.len()))
+    }
+
+    fn rng(&self, prompt: Prompt<'_>) -> fastrand::Rng {
         let mut hasher = DefaultHasher::new();
-        (self.seed, state).hash(&mut hasher);
+        (self.seed, prompt.tokens).hash(&mut hasher);
         fastrand::Rng::with_seed(hasher.finish())
     }
 
-    /// The answer so far.
-    fn see(&self, prompt: Prompt<'_>) -> String {
-        self.prompts.lock().unwrap().push(prompt.tokens.to_vec());
-        String::from_utf8_lossy(&prompt.tokens[prompt.read..].iter().flat_map(|id| piece(*id)).collect::<Vec<_>>())
-            .into()
-    }
-
-    fn rest_of_script(&self, answer: &str) -> Option<&'static str> {
-        self.script.map(|script| script.strip_prefix(answer).unwrap_or_else(|| panic!("it was shown {answer}")))
-    }
-
-    /// The rest of the open string, which is the same however often the model is paused in it.
-    fn rest_of_string(&self, answer: &str, rule: &StringRule<'_>) -> String {
-        let answer = format!("{answer}{}", rule.lead);
-        let opening = answer.replace("\\\"", "__").rfind('"').unwrap() + 1;
-        let written = serde_json::from_str::<String>(&format!("\"{}\"", &answer[opening..])).unwrap();
-        let mut rng = self.rng(&answer[..opening]);
-        let words = (0..8).map(|_| ["oak ", "elm ", "aspen ", "\"ash\" ", "松 "][rng.usize(..5)]).collect::<String>();
-        let rest = Value::from(words[written.len()..].chars().take(rule.max_chars).collect::<String>());
-        let closer = if self.eager { rule.closers.len() - 1 } else { rng.usize(..rule.closers.len()) };
-        format!("{}{}{}", rule.lead, &rest.to_string()[1..], rule.closers[closer])
+    fn whim(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> String {
+        let mut rng = self.rng(prompt);
+        let words: String = (0..8).map(|_| ["oak ", "elm ", "aspen ", "松 "][rng.usize(..4)]).collect();
+        let string = Value::from(words.chars().take(rule.max_chars).collect::<String>());
+        format!("{}{},", rule.lead, &string.to_string()[1..])
     }
 }
 
 #[async_trait]
 impl Model for Fake {
     async fn tokenize(&self, text: &str) -> Result<Vec<Token>, ModelError> {
-        Ok(tokens(text))
+        Ok(self.tokens(text))
     }
 
     async fn rank(&self, prompt: Prompt<'_>, width: usize) -> Result<Vec<Candidate>, ModelError> {
-        *self.steps.lock().unwrap() += 1;
-        if let Some(rest) = self.rest_of_script(&self.see(prompt)) {
-            let Token { id, bytes } = tokens(rest).remove(0);
-            return Ok(vec![Candidate { id, bytes, logprob: Some(0.0) }]);
+        let candidate = |Token { id, bytes }, logprob| Candidate { id, bytes, logprob: Some(logprob) };
+        if let Some(rest) = self.rest_of_script(prompt) {
+            return Ok(rest.into_iter().take(1).map(|token| candidate(token, 0.0)).collect());
         }
-        let mut all: Vec<_> = (0..256 + MERGES.len() as TokenId).collect();
-        self.rng(prompt.tokens).shuffle(&mut all);
-        let shuns = |id: &TokenId| self.eager && piece(*id).iter().any(|byte| b"]\n".contains(byte));
-        all.sort_by_key(shuns);
-        let logprob = |rank: usize, id| -0.01 * rank as f32 - if shuns(&id) { 50.0 } else { 0.0 };
-        let width = if self.narrow { width } else { all.len() };
-        let ranked = all.into_iter().enumerate().take(width);
-        Ok(ranked.map(|(rank, id)| Candidate { id, bytes: piece(id), logprob: Some(logprob(rank, id)) }).collect())
+        if self.seed.is_none() {
+            return Ok(Vec::new());
+        }
+        let vocabulary = self.vocabulary.lock().unwrap();
+        let mut all: Vec<_> =
+            (0..).zip(vocabulary.iter()).map(|(id, piece)| Token { id, bytes: piece.as_str().into() }).collect();
+        self.rng(prompt).shuffle(&mut all);
+        Ok(all.into_iter().take(width).enumerate().map(|(rank, token)| candidate(token, -(rank as f32))).collect())
     }
 
     async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), ModelError> {
-        let answer = self.see(prompt);
-        let wanted = self.rest_of_script(&answer).map_or_else(|| self.rest_of_string(&answer, rule), str::to_owned);
-        let (mut bytes, mut count) = (Vec::new(), 0);
-        let whole = |bytes: &[u8]| bytes.utf8_chunks().map(|chunk| chunk.valid()).collect::<String>();
-        for token in tokens(&wanted).into_iter().take(rule.max_tokens) {
-            bytes.extend(token.bytes);
-            count += 1;
-            if rule.stops.iter().any(|stop| whole(&bytes).contains(stop)) {
-                break;
-            }
-        }
-        *self.steps.lock().unwrap() += count;
-        Ok((count, whole(&bytes)))
+        let wanted = self.rest_of_script(prompt).unwrap_or_else(|| self.tokens(&self.whim(prompt, rule)));
+        let through_quote =
+            wanted.iter().position(|token| token.bytes.contains(&b'"')).map_or(wanted.len(), |at| at + 1);
+        // A whim is written at once, since it would not be the same after a pause.
+        let count = if self.seed.is_some() { wanted.len() } else { through_quote }.min(rule.max_tokens);
+        Ok((count, self.spell(&ids(&wanted[..count]))))
     }
 }

@@ -1,92 +1,146 @@
 //! The last steps of a policy: values that hold something withheld go, and whole items are given up
 //! until the answer fits its budget. Nothing is ever cut in two.
 
-use serde_json::Value;
+use std::collections::HashSet;
 
-use super::{Model, ModelError, Task, measure, walk};
+use serde_json::{Map, Value};
+
+use super::{Decoded, Model, ModelError, Task, walk};
 use crate::{
-    outline::Quoter,
+    contract::canonical,
+    outline::Withheld,
     profile::schema::{Node, Policy, Property},
 };
 
-/// Sets the enum that says whether something was left out.
-pub fn flag(answer: &mut Value, properties: &[Property], policy: &Policy, left_out: bool) {
-    for property in properties.iter().filter(|property| property.name == policy.left_out) {
-        if let Node::Choice(values) = &property.node {
-            answer[&property.name] = values[usize::from(left_out)].as_str().into();
+/// An answer that may be over its budget.
+#[derive(Default)]
+pub struct Draft {
+    pub values: Map<String, Value>,
+    /// The properties of the root of which something was left out.
+    pub cut: HashSet<String>,
+}
+
+impl Draft {
+    /// Empties each string that holds something withheld. Quotations are clean already; the model's own words
+    /// can hold anything.
+    pub fn censor(&mut self, properties: &[Property], withheld: &Withheld) {
+        for property in properties {
+            if self.values.get_mut(&property.name).is_some_and(|value| censor(value, &property.node, withheld)) {
+                self.cut.insert(property.name.clone());
+            }
         }
+    }
+
+    /// The canonical answer, with the property that says what was left out.
+    fn write(&self, properties: &[Property], policy: &Policy) -> String {
+        let flag = properties.iter().find(|property| property.name == policy.left_out);
+        let left_out: Value = match flag.map(|flag| &flag.node) {
+            Some(Node::Choice(values)) => values[usize::from(!self.cut.is_empty())].as_str().into(),
+            _ => properties
+                .iter()
+                .map(|property| property.name.as_str())
+                .filter(|name| self.cut.contains(*name))
+                .collect(),
+        };
+        let mut values = self.values.clone();
+        values.insert(policy.left_out.clone(), left_out);
+        canonical::write(&Value::Object(values))
+    }
+
+    /// Gives up the item or string that is missed least. False if there is none.
+    fn shorten(&mut self, properties: &[Property]) -> bool {
+        let mut all = Vec::new();
+        for (name, value) in &mut self.values {
+            let Some(property) = properties.iter().find(|property| property.name == *name) else { continue };
+            for (part, node) in parts(value, &property.node) {
+                all.extend(expendability(part, node).map(|expendability| (expendability, name, part)));
+            }
+        }
+        let Some((_, name, value)) = all.into_iter().max_by_key(|(expendability, ..)| *expendability) else {
+            return false;
+        };
+        match value {
+            Value::Array(items) => _ = items.pop(),
+            string => *string = "".into(),
+        }
+        self.cut.insert(name.clone());
+        true
     }
 }
 
-/// Empties each string that holds something withheld, and says whether there was one. Quotations are
-/// clean already, unless the secret was found after them; the model's own words can hold anything.
-pub fn censor(object: &mut Value, properties: &[Property], quoter: &Quoter) -> bool {
-    properties.iter().filter(|property| censor_value(&mut object[&property.name], &property.node, quoter)).count() > 0
-}
-
-fn censor_value(value: &mut Value, node: &Node, quoter: &Quoter) -> bool {
-    match (node, value) {
-        (Node::Text(text), Value::String(string)) if !text.source.is_date() => {
-            quoter.betrays(string).then(|| string.clear()).is_some()
-        }
-        (Node::List(list), Value::Array(items)) => {
-            let censored =
-                items.iter_mut().map(|item| censor_value(item, &list.item, quoter)).fold(false, |a, b| a | b);
-            items.retain(|item| !walk::is_blank(item, &list.item));
-            censored
-        }
-        (Node::Object(properties), object @ Value::Object(_)) => censor(object, properties, quoter),
-        _ => false,
-    }
-}
-
-pub async fn trim(
+/// The budget is charged for the answer as it is delivered.
+pub async fn within_budget(
     model: &dyn Model,
-    answer: &mut Value,
+    mut draft: Draft,
     properties: &[Property],
     policy: &Policy,
     task: &Task<'_>,
-) -> Result<(), ModelError> {
+) -> Result<Decoded, ModelError> {
     // Each turn takes something away, or ends.
     loop {
-        let (text, tokens) = measure(model, answer).await?;
-        if tokens <= task.max_tokens && text.len() <= task.max_bytes {
-            return Ok(());
+        let text = draft.write(properties, policy);
+        let tokens = model.tokenize(&text).await?.len();
+        let fits = tokens <= task.max_tokens && text.len() <= task.max_bytes;
+        if !fits && draft.shorten(properties) {
+            continue;
         }
-        let parts = parts(answer, properties).into_iter();
-        match parts.filter_map(|(value, node)| Some((expendability(value, node)?, value))).max_by_key(|part| part.0) {
-            Some((_, Value::Array(items))) => _ = items.pop(),
-            Some((_, string)) => *string = "".into(),
-            None => return Ok(()),
-        }
-        flag(answer, properties, policy, true);
+        return Ok(if tokens <= task.max_tokens {
+            Decoded { text, tokens, cut_off: false }
+        } else {
+            // Even the blank answer is over the budget.
+            Decoded { text: String::new(), tokens: task.max_tokens, cut_off: true }
+        });
     }
 }
 
-/// The lists and strings that are inside no list.
-fn parts<'v, 'n>(object: &'v mut Value, properties: &'n [Property]) -> Vec<(&'v mut Value, &'n Node)> {
-    let fields = object.as_object_mut().into_iter().flatten();
-    let nodes = fields
-        .filter_map(|(name, value)| Some((value, &properties.iter().find(|property| property.name == *name)?.node)));
-    let parts = nodes.flat_map(|(value, node)| match node {
-        Node::Object(properties) => parts(value, properties),
-        _ => vec![(value, node)],
-    });
-    parts.collect()
+/// Whether something was withheld.
+fn censor(value: &mut Value, node: &Node, withheld: &Withheld) -> bool {
+    let mut censored = false;
+    match (node, value) {
+        (Node::Text(text), Value::String(string)) if !text.source.is_date() && withheld.is_in(string) => {
+            string.clear();
+            censored = true;
+        }
+        (Node::List(list), Value::Array(items)) => {
+            items.iter_mut().for_each(|item| censored |= censor(item, &list.item, withheld));
+            items.retain(|item| !walk::is_blank(item, &list.item));
+        }
+        (Node::Object(fields), object @ Value::Object(_)) => {
+            fields.iter().for_each(|field| censored |= censor(&mut object[&field.name], &field.node, withheld));
+        }
+        _ => {}
+    }
+    censored
+}
+
+/// The lists and strings of a value that are inside no list.
+fn parts<'v, 'n>(value: &'v mut Value, node: &'n Node) -> Vec<(&'v mut Value, &'n Node)> {
+    let Node::Object(fields) = node else { return vec![(value, node)] };
+    let node_of = |name: &str| fields.iter().find(|field| field.name == name).map(|field| &field.node);
+    let values = value.as_object_mut().into_iter().flatten();
+    values.filter_map(|(name, value)| Some(parts(value, node_of(name)?))).flatten().collect()
+}
+
+/// In the order in which they are kept.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Loss {
+    OnlyValue,
+    ItemWithinKeep,
+    ItemBeyondKeep,
 }
 
 /// The greatest goes first: the largest item beyond a list's `keep`, then the last item of the
 /// largest list, and only then a list's only item or a string.
-fn expendability(value: &Value, node: &Node) -> Option<(u8, usize)> {
+fn expendability(value: &Value, node: &Node) -> Option<(Loss, usize)> {
     let size = |value: &Value| value.to_string().len();
     match (node, value) {
         (Node::List(list), Value::Array(items)) => Some(match items.len() {
-            count if count > list.keep => (2, size(items.last()?)),
+            count if count > list.keep => (Loss::ItemBeyondKeep, size(items.last()?)),
             0 => return None,
-            1 => (0, size(value)),
-            _ => (1, size(value)),
+            1 => (Loss::OnlyValue, size(value)),
+            _ => (Loss::ItemWithinKeep, size(value)),
         }),
-        (Node::Text(_), Value::String(string)) if !string.is_empty() => Some((0, string.len())),
+        (Node::Text(_), Value::String(string)) if !string.is_empty() => Some((Loss::OnlyValue, string.len())),
         _ => None,
     }
 }

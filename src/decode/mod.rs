@@ -1,11 +1,9 @@
-//! Writes an answer by walking its schema. The host feeds the JSON that the schema forces and asks the
-//! model only for what is open, so it always knows where it stands and what has been spent.
+//! An answer under a policy. The outline proposes, the model decides, and the host writes the JSON around what was
+//! decided, so it always knows where it stands and what has been spent. No I/O: the model is a trait.
 
-mod copy;
 #[cfg(test)]
 mod fake;
 mod fit;
-mod layout;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -15,11 +13,15 @@ mod walk;
 
 use async_trait::async_trait;
 
-use serde_json::Value;
-
+use self::read::Reader;
 pub use self::token::{Candidate, Token, TokenId, ids};
-use self::{copy::Endings, read::Reader, transcript::Transcript, walk::Walker};
-use crate::{contract::canonical, outline, profile::schema::Schema};
+use crate::{
+    outline::{self, Page},
+    profile::schema::Schema,
+};
+
+/// Counts the changes to this module and to `outline` that can change an answer under the same job spec.
+pub const READER_REVISION: u32 = 2;
 
 /// The model could not be asked. The cause holds no private text.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -46,13 +48,11 @@ pub struct Prompt<'a> {
     pub read: usize,
 }
 
-/// The model writes `lead`, which ends with the opening quote if the prompt does not, then the string,
-/// its closing quote and one of `closers`. It is stopped after the token that completes one of `stops`.
+/// The model writes `lead`, which ends with the opening quote if the prompt does not, then the string and its
+/// closing quote. It is stopped after each token that holds a quote.
 pub struct StringRule<'a> {
     pub lead: &'a str,
     pub max_chars: usize,
-    pub closers: &'a [String],
-    pub stops: &'a [&'a str],
     pub max_tokens: usize,
 }
 
@@ -86,35 +86,9 @@ pub struct Decoded {
 }
 
 pub async fn decode(model: &dyn Model, schema: &Schema, task: &Task<'_>) -> Result<Decoded, ModelError> {
-    let mut transcript = Transcript::new(model, task.context, task.max_tokens);
-    transcript.read(task.prefix).await?;
-    let answer = if let Some(policy) = &schema.policy {
-        let task = &Task { text: &outline::reflow(task.text, policy), ..*task };
-        let mut answer = Reader::new(transcript, &schema.properties, policy, task).answer().await?;
-        fit::trim(model, &mut answer, &schema.properties, policy, task).await?;
-        answer
-    } else {
-        transcript.read(&[&ids(task.text_tokens), task.suffix].concat()).await?;
-        let mut walker = Walker::new(transcript);
-        walker.endings = Endings::new(task.text, task.text_tokens);
-        match walker.root(&schema.properties).await {
-            Ok(answer) => answer,
-            Err(Stop::Spent) => return Ok(cut_off(task)),
-            Err(Stop::Failed(fault)) => return Err(fault),
-        }
-    };
-    let (text, tokens) = measure(model, &answer).await?;
-    Ok(if tokens > task.max_tokens { cut_off(task) } else { Decoded { text, tokens, cut_off: false } })
-}
-
-/// An answer that the budget ended is no JSON, and none of it is kept.
-fn cut_off(task: &Task<'_>) -> Decoded {
-    Decoded { text: String::new(), tokens: task.max_tokens, cut_off: true }
-}
-
-/// The budget is charged for the answer as it is delivered, without the spaces that the model saw.
-async fn measure(model: &dyn Model, answer: &Value) -> Result<(String, usize), ModelError> {
-    let text = canonical::write(answer);
-    let tokens = model.tokenize(&text).await?.len();
-    Ok((text, tokens))
+    let policy = schema.policy.as_ref().ok_or_else(|| ModelError("the schema has no decoding policy".into()))?;
+    let text = outline::reflow(task.text, policy);
+    let page = Page::new(&text, &schema.properties, policy);
+    let draft = Reader::new(model, page, task).answer().await?;
+    fit::within_budget(model, draft, &schema.properties, policy, task).await
 }

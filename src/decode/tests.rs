@@ -1,10 +1,10 @@
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
+use serde_json::{Value, json};
 
 use super::{
-    fake::{Fake, tokens},
-    transcript::Choice,
+    fake::{Fake, TEMPLATE},
     *,
 };
 use crate::{
@@ -12,189 +12,209 @@ use crate::{
     profile::schema::testing::{CAREER_SCHEMA, career, seeded},
 };
 
-const FREE_SCHEMA: &str = r#"{"type": "object", "required": ["notes", "mood", "tags", "cut"], "properties": {
+static CAREER: LazyLock<Schema> = LazyLock::new(career);
+
+const FREE_SCHEMA: &str = r#"{"type": "object", "required": ["city", "notes", "mood", "tags", "cut"], "properties": {
+    "city": {"type": "string", "maxLength": 21},
     "notes": {"type": "array", "maxItems": 30, "items": {"type": "object", "required": ["text"],
         "properties": {"text": {"type": "string", "maxLength": 21}}}},
     "mood": {"enum": ["calm", "calmer"]},
     "tags": {"type": "array", "maxItems": 2, "items": {"type": "string", "maxLength": 9}},
-    "cut": {"enum": ["no", "yes"]}}}"#;
+    "cut": {"enum": ["no", "yes"]}},
+    "x-decoding": {"leftOut": "cut", "withhold": ["elm"]}}"#;
 
-fn block_on<T>(work: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(work)
-}
-
-/// Decodes with a context that has room for the budget and only `spare` tokens more.
-fn answer(model: &Fake, schema: &Schema, text: &str, max_tokens: usize, spare: usize) -> Decoded {
-    let text_tokens = &tokens(text);
+/// Decodes with a context that has room for the budget and only `spare` tokens more, and checks the answer.
+fn answer_within(
+    model: &Fake,
+    (schema, source): (&Schema, &str),
+    text: &str,
+    max_tokens: usize,
+    spare: usize,
+) -> Value {
+    let text_tokens = &model.tokens(text);
     let context = 2 + text_tokens.len() + max_tokens + spare;
-    let task = Task { prefix: &[1], text, text_tokens, suffix: &[2], context, max_tokens, max_bytes: 8000 };
-    let decoded = block_on(decode(model, schema, &task)).unwrap();
+    let task = Task { prefix: &TEMPLATE, text, text_tokens, suffix: &TEMPLATE, context, max_tokens, max_bytes: 8000 };
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let decoded = runtime.block_on(decode(model, schema, &task)).unwrap();
     assert!(model.prompts.lock().unwrap().iter().all(|prompt| prompt.len() < context));
-    decoded
-}
-
-fn valid(schema: &str, decoded: &Decoded) -> Value {
-    let canonical = OutputSchema::compile("test", schema).unwrap().canonicalise(decoded.text.as_bytes()).unwrap();
+    assert!(!decoded.cut_off && model.tokens(&decoded.text).len() <= max_tokens);
+    let canonical = OutputSchema::compile("test", source).unwrap().canonicalise(decoded.text.as_bytes()).unwrap();
     serde_json::from_str(&canonical).unwrap()
 }
 
-fn with_policy(schema: &str) -> String {
-    schema.replacen('{', r#"{"x-decoding": {"leftOut": "cut", "withhold": ["elm"]}, "#, 1)
+fn read_cv(model: &Fake, text: &str) -> Value {
+    answer_within(model, (&CAREER, CAREER_SCHEMA), text, 600, 4000)
 }
 
-fn long_cv(jobs: usize) -> String {
-    let jobs: String = (0..jobs).map(|n| format!("{} - {}: Cook, Inn {n}\n", 1990 + n, 1991 + n)).collect();
-    format!("Ida Marlow\nExperience\n{jobs}Education\nBA, Uni, 1989\nSkills: soup, stew, pie\nLanguages: French\n")
+fn answer_freely(model: &Fake, max_tokens: usize) -> Value {
+    answer_within(model, (&Schema::parse(FREE_SCHEMA).unwrap(), FREE_SCHEMA), "text", max_tokens, 100)
 }
 
-static CAREER: LazyLock<Schema> = LazyLock::new(career);
-
-#[test]
-fn a_short_budget_keeps_the_newest_entries_and_something_of_each_later_section() {
-    let model = Fake { eager: true, ..Fake::default() };
-    let result = valid(CAREER_SCHEMA, &answer(&model, &CAREER, &long_cv(20), 600, 4000));
-    let starts: Vec<_> = result["experience"].as_array().unwrap().iter().map(|job| job["start"].clone()).collect();
-    assert!((3..20).contains(&starts.len()), "{result}");
-    assert!(
-        starts.iter().zip((1990..2010).rev()).all(|(start, year)| start.as_str() == Some(&year.to_string())),
-        "{result}"
-    );
-    assert!(["education", "skills", "languages"].iter().all(|later| result[later][0] != Value::Null), "{result}");
-    assert_eq!(result["omitted"], "some");
+fn long_cv(jobs: usize, skills: usize) -> String {
+    let job = |n: usize| format!("{} - {}: Cook, Inn {n}\n", 1950 + n % 70, 1951 + n % 70);
+    let jobs: String = (0..jobs).map(job).collect();
+    let skills = (0..skills).map(|n| format!("Soup {n}")).collect::<Vec<_>>().join(", ");
+    format!("Ida Marlow\nExperience\n{jobs}Education\nBA, Uni, 1949\nSkills: {skills}\nLanguages: French\n")
 }
 
 #[test]
-fn an_answer_that_fits_says_that_nothing_was_left_out() {
-    let model = Fake { eager: true, ..Fake::default() };
-    let result = valid(CAREER_SCHEMA, &answer(&model, &CAREER, &long_cv(2), 600, 4000));
-    assert_eq!((result["experience"].as_array().unwrap().len(), &result["omitted"]), (2, &"nothing".into()));
-}
-
-#[test]
-fn a_wordy_list_does_not_starve_the_next() {
-    let (model, schema) = (
-        Fake { eager: true, ..Fake::default() },
-        FREE_SCHEMA.replacen('{', r#"{"x-decoding": {"leftOut": "cut"}, "#, 1),
-    );
-    let result = valid(&schema, &answer(&model, &Schema::parse(&schema).unwrap(), "text", 200, 4000));
-    assert!(result["notes"][0].is_object() && result["tags"][0].is_string(), "{result}");
-    assert_eq!(result["cut"], "yes");
-}
-
-#[test]
-fn without_a_policy_an_answer_over_the_budget_is_cut_off() {
-    let model = Fake { eager: true, ..Fake::default() };
-    let decoded = answer(&model, &Schema::parse(FREE_SCHEMA).unwrap(), "text", 200, 4000);
-    assert!(decoded.cut_off && serde_json::from_str::<Value>(&decoded.text).is_err());
-}
-
-#[test]
-fn a_choice_is_asked_where_the_tokenizer_would_split() {
+fn the_fake_tokenizer_merges_punctuation_and_splits_digits() {
     let model = Fake::default();
-    let mut transcript = Transcript::new(&model, 100, 10);
-    transcript.write("{\"a\": ");
-    assert!(block_on(transcript.choose(&["[],", "[\""].map(|text| Choice::even(text.into())))).is_ok());
-    // The space belongs to the token that decides, so it is not fed.
-    assert_eq!(model.prompts.lock().unwrap()[0], ids(&tokens("{\"a\":")));
-}
-
-const JOBS_SCHEMA: &str = r#"{"type": "object", "required": ["city", "jobs", "tags"], "properties": {
-    "city": {"type": "string", "maxLength": 20},
-    "jobs": {"type": "array", "maxItems": 3, "items": {"type": "object", "required": ["year", "note"],
-        "properties": {"year": {"type": "string", "maxLength": 4}, "note": {"type": "string", "maxLength": 99}}}},
-    "tags": {"type": "array", "maxItems": 2, "items": {"type": "string", "maxLength": 9}}}}"#;
-
-/// The model fails the test if it is shown anything but the start of its script. Returns its steps.
-fn steps_to_write(script: &'static str, text: &str) -> usize {
-    let model = Fake { script: Some(script), ..Fake::default() };
-    let decoded = answer(&model, &Schema::parse(JOBS_SCHEMA).unwrap(), text, 300, 300);
-    assert_eq!(valid(JOBS_SCHEMA, &decoded), serde_json::from_str::<Value>(script).unwrap());
-    model.steps.into_inner().unwrap()
+    let pieces: Vec<_> =
+        model.tokens("a\":\"\",\"1\"}\n\n20").into_iter().map(|token| model.spell(&[token.id])).collect();
+    assert_eq!(pieces, ["a", "\":\"\",\"", "1", "\"}\n\n", "2", "0"]);
 }
 
 #[test]
-fn a_model_keeps_the_layout_that_it_starts_with() {
-    for script in [
-        r#"{"city":"","jobs":[{"year":"1999","note":"a \"b\",\n松"},{"year":"","note":""}],"tags":["x"]}"#,
-        r#"{"city": "Ely", "jobs": [{"year": "99", "note": "Cook."}], "tags": []}"#,
-        "{\n  \"city\":\"Ely\",\n  \"jobs\": [\n    {\n      \"year\":\"1999\",\n      \"note\":\"\"\n    }\n  ],\
-         \n  \"tags\": [\n    \"ninechars\",\n    \"y\"\n  ]\n}",
-        r#"{"city":"\nEly","jobs":[{"year":"","note":"\"\\"}],"tags":[]}"#,
-    ] {
-        assert!(steps_to_write(script, "text") < tokens(script).len() * 3 / 4, "{script}");
+fn a_short_budget_keeps_the_newest_entries_and_names_the_lists_that_it_cut() {
+    let result = answer_within(&Fake::default(), (&CAREER, CAREER_SCHEMA), &long_cv(12, 2), 220, 4000);
+    let starts: Vec<_> = result["experience"].as_array().unwrap().iter().map(|job| job["start"].clone()).collect();
+    assert!((3..10).contains(&starts.len()), "{result}");
+    assert!(starts.iter().zip((1950..1962).rev()).all(|(start, year)| *start == year.to_string().as_str()), "{result}");
+    assert!(["education", "skills", "languages"].iter().all(|later| result[later][0] != Value::Null), "{result}");
+    assert_eq!(result["omitted"], json!(["experience"]));
+}
+
+#[test]
+fn a_list_is_filled_to_its_bound_and_is_named_only_if_it_has_more() {
+    for (skills, omitted) in [(20, json!([])), (35, json!(["skills"]))] {
+        let result = read_cv(&Fake::default(), &long_cv(2, skills));
+        assert_eq!((result["skills"].as_array().unwrap().len(), &result["omitted"]), (20, &omitted));
     }
 }
 
 #[test]
-fn the_end_of_a_word_of_the_input_costs_no_steps() {
-    let script = r#"{"city":"Port Kinshasa","jobs":[],"tags":[]}"#;
-    assert_eq!(steps_to_write(script, "Port Kinshasa") + "shasa".len(), steps_to_write(script, "Port Goma"));
+fn ten_kilobytes_of_dated_lines_cost_no_more_than_five_ordinary_cvs() {
+    let cost = |text: &str| {
+        let model = Fake::default();
+        read_cv(&model, text);
+        (model.evaluated(), model.prompts.lock().unwrap().len())
+    };
+    let (tokens, steps) = cost(&long_cv(5, 10));
+    let dated = long_cv(380, 10);
+    assert!(dated.len() > 10_000);
+    for text in [&dated, &dated.replace("Experience", ""), &dated.replace('\n', "; ")] {
+        let (long_tokens, long_steps) = cost(text);
+        assert!(
+            long_tokens <= 5 * tokens && long_steps <= 5 * steps,
+            "{long_tokens} of {tokens}, {long_steps} of {steps}"
+        );
+    }
 }
 
 #[test]
-fn a_string_that_is_full_needs_no_step_to_end() {
-    let full = r#"{"city":"","jobs":[{"year":"1999","note":""}],"tags":[]}"#;
-    let shorter = r#"{"city":"","jobs":[{"year":"199","note":""}],"tags":[]}"#;
-    assert_eq!(steps_to_write(full, "text"), steps_to_write(shorter, "text"));
+fn the_model_reads_nothing_that_cannot_be_quoted_or_is_plainly_listed() {
+    let model = Fake::default();
+    let text = "# Ida Marlow\nida@example.org\tLeeds\n## Experience\nCook, Inn\t2019 - 2021\n- Made the soup of the day.\n\
+                ## Publications\nMarlow, I. (2020). On broth.\n## Skills\nPastry, Butchery\n";
+    assert_eq!(read_cv(&model, text)["skills"], json!(["Pastry", "Butchery"]));
+    let prompts = model.prompts.lock().unwrap().concat();
+    let shown = model.spell(&prompts);
+    assert!(
+        shown.contains("Cook, Inn") && ["soup", "broth", "Pastry", "@"].iter().all(|word| !shown.contains(word)),
+        "{shown}"
+    );
+}
+
+#[test]
+fn the_model_decides_which_words_fill_which_field() {
+    let text = "Experience\nSilver Lining\nC++ Wrangler\n2019 - 2021\n";
+    for (note, title) in [
+        ("=> job {\"title\": \"C++ Wrangler\", \"organization\": \"Silver Lining\"}\n", "C++ Wrangler"),
+        ("=> job {\"title\": \"Silver Lining\", \"organization\": \"C++ Wrangler\"}\n", "Silver Lining"),
+    ] {
+        assert_eq!(read_cv(&Fake::scripted(&[("2019", note)]), text)["experience"][0]["title"], title);
+    }
+}
+
+#[test]
+fn the_model_may_leave_a_field_empty_with_a_token_that_runs_past_it() {
+    let note = "=> job {\"title\": \"Freelance Translator\", \"organization\": \"\"}\n";
+    let result = read_cv(&Fake::scripted(&[("2019", note)]), "Experience\nFreelance Translator, Leeds, 2019 - 2021\n");
+    assert_eq!(result["experience"][0]["organization"], "");
+}
+
+#[test]
+fn the_model_sorts_an_unknown_heading() {
+    let text = "## Education\nBA, Hull College, 2010\n## Escapades\nPilot, Acme Ltd, 2019 - 2021\n## Skills\nSoup\n";
+    let job = ("Pilot", "=> job {\"title\": \"Pilot\", \"organization\": \"Acme Ltd\"}\n");
+    let count_jobs = |model: &Fake| read_cv(model, text)["experience"].as_array().unwrap().len();
+    assert_eq!(count_jobs(&Fake::scripted(&[("Escapades", "=> section other\n")])), 0);
+    let model = Fake::scripted(&[("Escapades", "=> section experience\n"), job]);
+    assert_eq!(count_jobs(&model), 1);
+}
+
+#[test]
+fn the_model_refuses_a_date_and_decides_a_doubtful_end() {
+    let text = "Experience\nCook, Inn, 2018\n\nDBA, SQL Server 7/2000\n";
+    let count_jobs = |model: &Fake| read_cv(model, text)["experience"].as_array().unwrap().len();
+    assert_eq!([count_jobs(&Fake::default()), count_jobs(&Fake::scripted(&[("SQL", "=> other\n")]))], [2, 1]);
+
+    let text = "Experience\nMhasibu, Benki Kuu, 2019 - sasa\n";
+    let note = "=> job {\"title\": \"Mhasibu\", \"organization\": \"Benki Kuu\", \"end\": \"present\"}\n";
+    assert_eq!(read_cv(&Fake::scripted(&[("sasa", note)]), text)["experience"][0]["end"], "present");
+    assert_eq!(read_cv(&Fake::default(), text)["experience"][0]["end"], "2019");
+}
+
+#[test]
+fn the_model_picks_items_out_of_a_sentence() {
+    let text = "Skills\nProficient in Maya and Blender, with an eye for detail.\n";
+    let model = Fake::scripted(&[("Maya", "{\"skills\": [\"Maya\", \"Blender\"]}")]);
+    assert_eq!(read_cv(&model, text)["skills"], json!(["Maya", "Blender"]));
+}
+
+#[test]
+fn the_models_own_words_are_asked_for_at_its_own_token_boundaries() {
+    for script in [
+        r#"{"city": "", "notes": [{"text": ""}, {"text": "a \"b\" \n松"}], "mood": "calmer", "tags": ["x", "1999"]}"#,
+        r#"{"city": "Ely", "notes": [], "mood": "calm", "tags": []}"#,
+    ] {
+        let mut wanted: Value = serde_json::from_str(script).unwrap();
+        wanted["notes"].as_array_mut().unwrap().retain(|note| note["text"] != "");
+        wanted["cut"] = "no".into();
+        assert_eq!(answer_freely(&Fake::scripted(&[("text", script)]), 300), wanted);
+    }
 }
 
 #[test]
 fn a_model_that_ignores_its_rule_is_at_fault() {
-    for script in [r#"{"a": "x"]"#, r#"{"a": "\q","#] {
-        let model = Fake { script: Some(script), ..Fake::default() };
-        let mut transcript = Transcript::new(&model, 100, 50);
-        transcript.write("{\"a\": ");
-        let composed = block_on(transcript.compose(12, &[",".into()], false, &Endings::default()));
-        assert!(matches!(composed, Err(Stop::Failed(ModelError(cause))) if cause.contains("grammar")), "{script}");
-    }
+    let (model, schema) = (Fake::scripted(&[("text", r#"{"city": "a\q","#)]), Schema::parse(FREE_SCHEMA).unwrap());
+    let task =
+        Task { prefix: &[], text: "text", text_tokens: &[], suffix: &[], context: 200, max_tokens: 99, max_bytes: 999 };
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    assert!(runtime.block_on(decode(&model, &schema, &task)).is_err_and(|ModelError(cause)| cause.contains("grammar")));
 }
 
-const CV_LINE: &str = "Experience|Education|Skills:|Languages:|Certificates|\
-    (Cook|مهندس موقع|工程师|Marlow Ltd|\"Q\" \\\\ Co)(, | at | - )[A-Z][a-z]{2,9} \\(20[01][0-9] - (202[0-5]|now)\\)|\
+const CV_LINE: &str = "(## )?(Experience|Education|Skills:|Languages:|Certificates|Escapades)||\
+    (- |### )?(Cook|مهندس موقع|工程师|Marlow Ltd|\"Q\" \\\\ Co)(, | at | - |\t)[A-Z][a-z]{2,9} \\(20[01][0-9] - (202[0-5]|now)\\)|\
     French, Arabic, ida@example\\.org|Tel \\+44 7700 900141, MARLOW, soup|\\PC{0,30}";
 
 proptest! {
-    #![proptest_config(seeded(48))]
+    #![proptest_config(seeded(64))]
 
     #[test]
     fn any_cv_gets_a_valid_and_anonymous_answer_within_any_budget(
-        seed: u64, narrow: bool, lines in prop::collection::vec(CV_LINE, 0..24), max_tokens in 130..600usize, spare in 0..400usize,
+        seed: u64, lines in prop::collection::vec(CV_LINE, 0..24), max_tokens in 60..600usize, spare in 0..400usize,
     ) {
         let text = format!("Ida Marlow\n{}", lines.join("\n"));
-        let decoded = answer(&Fake { seed, narrow, ..Fake::default() }, &CAREER, &text, max_tokens, spare);
-        let result = valid(CAREER_SCHEMA, &decoded);
-        prop_assert!(!decoded.cut_off && tokens(&decoded.text).len() <= max_tokens);
-        // A narrow model may overlook the name, and then only the line that states it is withheld.
-        for private in [if narrow { "ida marlow" } else { "marlow" }, "example.org", "7700"] {
-            prop_assert!(!decoded.text.to_lowercase().contains(private), "{result}");
+        let result = answer_within(&Fake::whimsical(seed), (&CAREER, CAREER_SCHEMA), &text, max_tokens, spare);
+        for private in ["marlow", "example.org", "7700"] {
+            prop_assert!(!result.to_string().to_lowercase().contains(private), "{result}");
         }
         let jobs = result["experience"].as_array().unwrap().iter().flat_map(|job| [&job["title"], &job["organization"]]);
+        let text = outline::reflow(&text, CAREER.policy.as_ref().unwrap());
         for quoted in jobs.chain(result["skills"].as_array().unwrap()).chain([&result["location"]]) {
             prop_assert!(text.contains(quoted.as_str().unwrap()), "{quoted}");
         }
     }
 
     #[test]
-    fn the_models_own_words_stay_whole_and_clean_under_a_policy(seed: u64, eager: bool, max_tokens in 50..300usize) {
-        let schema = with_policy(FREE_SCHEMA);
-        let model = Fake { seed, eager, ..Fake::default() };
-        let decoded = answer(&model, &Schema::parse(&schema).unwrap(), "text", max_tokens, 0);
-        let result = valid(&schema, &decoded);
-        prop_assert!(decoded.tokens <= max_tokens);
+    fn the_models_own_words_stay_whole_and_clean(seed: u64, max_tokens in 25..300usize) {
+        let result = answer_freely(&Fake::whimsical(seed), max_tokens);
         let notes = result["notes"].as_array().unwrap().iter().map(|note| &note["text"]);
-        for string in notes.chain(result["tags"].as_array().unwrap()) {
-            let mut words = string.as_str().unwrap().split([' ', '"']);
-            prop_assert!(words.all(|word| ["", "oak", "aspen", "ash", "松"].contains(&word)), "{string}");
-        }
-    }
-
-    #[test]
-    fn without_a_policy_an_answer_is_valid_or_cut_off(seed: u64, max_tokens in 20..300usize) {
-        let model = Fake { seed, ..Fake::default() };
-        let decoded = answer(&model, &Schema::parse(FREE_SCHEMA).unwrap(), "text", max_tokens, 4000);
-        if !decoded.cut_off {
-            valid(FREE_SCHEMA, &decoded);
-            prop_assert!(decoded.tokens <= max_tokens);
+        for string in notes.chain(result["tags"].as_array().unwrap()).chain([&result["city"]]) {
+            let mut words = string.as_str().unwrap().split(' ');
+            prop_assert!(words.all(|word| ["", "oak", "aspen", "松"].contains(&word)), "{string}");
         }
     }
 }

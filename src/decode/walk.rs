@@ -1,267 +1,194 @@
-//! Turns a schema's nodes into writing and choosing. Each value is given the punctuation that may
-//! follow it, its closers, so that one token such as `"},` can end a string and an item at once.
+//! Turns a schema's nodes into writing and deciding. It is handed the candidates for its values.
 
 use serde_json::{Map, Value};
 
 use super::{
     Stop,
-    copy::Endings,
-    layout::Layout,
     transcript::{Choice, Transcript},
 };
 use crate::{
-    outline::{Period, Quote, Quoter, Span},
+    outline::{Candidates, Offer},
     profile::schema::{List, Node, Property, Source, Text, fold},
 };
 
-/// How much likelier a field is to take a quotation with one of its hints, and less so one with a sibling's.
-const HINT: f32 = 25.0;
-
-/// What the values under one property, or of one dated entry, may draw on.
-#[derive(Default)]
-pub struct Scope {
-    /// The parts of the input that may be quoted, each with a weight.
-    pub regions: Vec<Quote>,
-    /// Nothing is quoted twice.
-    pub used: Vec<Span>,
-    /// The weight of leaving a quotation empty. At 0 that is done only when nothing can be quoted.
-    pub empty: f32,
-    /// A heading promises that a list has items.
-    pub promised: bool,
-    /// Only in a dated entry, which must be named somehow, may a quotation be less than a phrase.
-    pub period: Option<Period>,
-}
-
-pub struct Walker<'a> {
-    pub transcript: Transcript<'a>,
-    /// The input, under a policy.
-    pub source: Option<(&'a str, Quoter<'a>)>,
-    pub scope: Scope,
-    pub endings: Endings,
-    pub left_out: bool,
-    /// At the depth of the open value.
-    pub layout: Layout,
+pub struct Walker<'w, 'a> {
+    transcript: &'w mut Transcript<'a>,
+    candidates: &'w mut dyn Candidates,
+    /// Whether a bound or the allowance left something out.
+    pub was_cut: bool,
     /// Whether an item is open, which running out of tokens gives up as a whole.
     in_item: bool,
-    /// Whether the model has asked for an item and written nothing of it yet.
-    item_is_new: bool,
+    /// The first string of the open item, which is decided and written together with the item's start.
+    first_string: Option<String>,
 }
 
-/// A value and the index of the closer that follows it. The value is written, and the closer is not.
-type Written = Result<(Value, usize), Stop>;
-
-impl<'a> Walker<'a> {
-    pub fn new(transcript: Transcript<'a>) -> Self {
-        let (source, scope, endings, left_out, in_item, item_is_new) = Default::default();
-        Self { transcript, source, scope, endings, left_out, layout: Layout::Spaced, in_item, item_is_new }
+impl<'w, 'a> Walker<'w, 'a> {
+    pub fn new(transcript: &'w mut Transcript<'a>, candidates: &'w mut dyn Candidates) -> Self {
+        Self { transcript, candidates, was_cut: false, in_item: false, first_string: None }
     }
 
-    /// A whole answer, in the layout with which the model starts it.
-    pub async fn root(&mut self, properties: &[Property]) -> Result<Value, Stop> {
-        self.layout = Layout::ALL[self.pick(&Layout::ALL.map(|layout| layout.start(&properties[0]))).await?];
-        Ok(self.object(properties, &[String::new()]).await?.0)
-    }
-
-    /// Under a policy, a value outside any item cannot run out: what was finished stands.
-    pub async fn value(&mut self, node: &Node, siblings: &[Property], closers: &[String]) -> Written {
+    /// A value outside any item cannot run out: what was finished stands.
+    pub async fn value(&mut self, node: &Node) -> Result<Value, Stop> {
         let mark = self.transcript.mark();
-        let opens_item = !matches!(node, Node::Object(_)) && std::mem::take(&mut self.item_is_new);
         let mut items = Vec::new();
         let written = match node {
-            Node::Text(text) if text.source == Source::Quote => self.quotation(text, siblings, closers).await,
-            Node::Text(text) => self.text(text, closers, opens_item).await,
-            Node::Choice(values) => self.one_of(values.iter().map(|value| (value.as_str(), 1.0)), closers).await,
-            Node::Object(properties) => Box::pin(self.object(properties, closers)).await,
-            Node::List(list) => {
-                let closer = Box::pin(self.list(list, closers, &mut items)).await;
-                closer.map(|closer| (std::mem::take(&mut items).into(), closer))
-            }
+            Node::Text(text) => self.string(text).await.map(Value::from),
+            Node::Choice(values) => self.one_of(values).await,
+            Node::Object(properties) => Box::pin(self.object(properties)).await,
+            Node::List(list) => Box::pin(self.list(list, &mut items)).await.map(|()| std::mem::take(&mut items).into()),
         };
-        if !matches!(written, Err(Stop::Spent)) || self.source.is_none() || self.in_item {
+        if self.in_item || !matches!(written, Err(Stop::Spent)) {
             return written;
         }
         let value = if items.is_empty() { blank(node) } else { items.into() };
-        self.left_out = true;
+        self.was_cut = true;
         self.transcript.rewind(mark);
         self.transcript.write(&value.to_string());
-        Ok((value, 0))
+        Ok(value)
     }
 
     /// One item of a list, which is finished or not there.
-    pub async fn item(&mut self, node: &Node, closers: &[String]) -> Written {
+    pub async fn item(&mut self, node: &Node) -> Result<Value, Stop> {
         let outer = std::mem::replace(&mut self.in_item, true);
-        self.item_is_new = true;
-        let written = self.value(node, &[], closers).await;
+        let written = self.value(node).await;
         self.in_item = outer;
         written
     }
 
-    async fn object(&mut self, properties: &[Property], closers: &[String]) -> Written {
-        let (mut fields, mut asked) = (Map::new(), Vec::new());
+    async fn object(&mut self, properties: &[Property]) -> Result<Value, Stop> {
+        let mut fields = Map::new();
+        let mut separator = "{";
         for property in properties {
-            match self.date(&property.node) {
-                Some(date) => _ = fields.insert(property.name.clone(), date.into()),
-                None => asked.push(property),
+            let settled = self.candidates.settled(property);
+            // The model has nothing to learn from a date, which is long in tokens.
+            let is_shown = settled.is_none() || !property.text().is_some_and(|text| text.source.is_date());
+            if is_shown && self.first_string.is_none() {
+                self.transcript.write(&format!("{separator}{}", key(property)));
             }
-        }
-        let (outer, end) = (self.layout, self.layout.close('}'));
-        self.layout = outer.inner();
-        let (comma, last) = ([",".to_owned()], prefixed(&end, closers));
-        let mut closer = 0;
-        self.transcript.write("{");
-        for (index, property) in asked.iter().enumerate() {
-            self.transcript.write(&self.layout.key(property, index));
-            let closers = if index + 1 < asked.len() { &comma[..] } else { &last };
-            let value;
-            (value, closer) = match self.cued(property) {
-                Some(values) => self.one_of(values.into_iter().map(|value| (value, 1.0)), closers).await?,
-                None => self.value(&property.node, properties, closers).await?,
+            let value = match settled.map(Value::from) {
+                Some(value) if is_shown => {
+                    self.transcript.write(&value.to_string());
+                    value
+                }
+                Some(value) => value,
+                None => self.value(&property.node).await?,
             };
+            separator = if is_shown { ", " } else { separator };
             fields.insert(property.name.clone(), value);
         }
-        self.layout = outer;
-        self.transcript.write(&end);
-        Ok((fields.into(), closer))
+        self.transcript.write("}");
+        Ok(fields.into())
     }
 
-    /// For an enum with cues: the values that the words after the last quotation state, or else its first.
-    fn cued<'p>(&self, property: &'p Property) -> Option<Vec<&'p str>> {
-        let (Node::Choice(values), Some((text, _))) = (&property.node, &self.source) else { return None };
-        let after = &text[self.scope.used.last().filter(|_| !property.cues.is_empty())?.end..];
-        let near = after.split(['\n', ',', ';', '،', '፣', '，', '、', '；']).next().unwrap_or_default();
-        let stated = property.cues.iter().filter(|(_, cues)| cues.occur_in(near)).map(|(value, _)| value.as_str());
-        Some(Some(stated.collect::<Vec<_>>()).filter(|stated| !stated.is_empty()).unwrap_or(vec![&values[0]]))
-    }
-
-    /// The value of a field that the entry's period settles.
-    fn date(&self, node: &Node) -> Option<String> {
-        let Node::Text(text) = node else { return None };
-        let period = self.scope.period.as_ref();
-        let date = match text.source {
-            Source::Model | Source::Quote => return None,
-            Source::Start => period.map(|period| period.start.to_string()),
-            Source::End => period.map(|period| period.last().to_string()),
-            Source::Year => period.and_then(Period::last_year).map(|year| year.to_string()),
-        };
-        Some(date.filter(|date| date.len() <= text.max_chars).unwrap_or_default())
-    }
-
-    async fn list(&mut self, list: &List, closers: &[String], items: &mut Vec<Value>) -> Result<usize, Stop> {
-        let (outer, mut end) = (self.layout, "]".to_owned());
-        let mut ends = prefixed(&end, closers);
-        self.layout = outer.inner();
+    async fn list(&mut self, list: &List, items: &mut Vec<Value>) -> Result<(), Stop> {
         self.transcript.write("[");
-        let mut closer = match (list.max_items > 0 && self.can_fill(&list.item), self.scope.promised) {
-            (true, true) => ends.len(),
-            (true, false) => self.pick(&[ends.clone(), outer.first_item(&list.item)].concat()).await?.min(ends.len()),
-            (false, _) => self.pick(&ends).await?,
-        };
-        for count in 1..=list.max_items {
-            if closer < ends.len() || !self.can_fill(&list.item) {
+        // The model may ask for one item too many, which shows that something was left out.
+        for count in 0..=list.max_items {
+            let mark = self.transcript.mark();
+            if !self.opens_item(&list.item, if count == 0 { "" } else { ", " }).await? {
                 break;
             }
-            self.transcript.write(&self.layout.separator(count - 1));
-            end = outer.close(']');
-            ends = prefixed(&end, closers);
-            // Under a policy the model may still ask for more, which shows that something was left out.
-            let may_go_on = count < list.max_items || self.source.is_some();
-            let next = if may_go_on { [&ends[..], &[",".to_owned()]].concat() } else { ends.clone() };
-            let item;
-            (item, closer) = self.item(&list.item, &next).await?;
-            if self.source.is_none() || !(is_blank(&item, &list.item) || repeats(&item, items)) {
+            if count == list.max_items {
+                (self.was_cut, self.first_string) = (true, None);
+                self.transcript.rewind(mark);
+                self.transcript.write("]");
+                break;
+            }
+            let item = self.item(&list.item).await?;
+            if !is_blank(&item, &list.item) && !repeats(&item, items) {
                 items.push(item);
             }
         }
-        if closer == ends.len() {
-            self.left_out |= self.can_fill(&list.item);
-            closer = self.pick(&ends).await?;
+        Ok(())
+    }
+
+    /// Decides between the end of a list and another item. Where an item starts with a quotation, the same steps
+    /// decide which.
+    async fn opens_item(&mut self, item: &Node, separator: &str) -> Result<bool, Stop> {
+        let end = |weight| Choice { text: "]".into(), weight };
+        let field = match item.first() {
+            Node::Text(field) if field.source == Source::Quote => field,
+            _ => {
+                let mark = self.transcript.mark();
+                let more = Choice { text: format!("{separator}{}", first_mark(item)), weight: 1.0 };
+                let goes_on = self.transcript.decide(&[end(1.0), more]).await? > 0;
+                if goes_on {
+                    self.transcript.rewind(mark);
+                    self.transcript.write(separator);
+                }
+                return Ok(goes_on);
+            }
+        };
+        let mut offers = self.candidates.offers(field);
+        offers.retain(|offer| !offer.text.is_empty());
+        let lead = format!("{separator}{}", lead_to_first_string(item));
+        let choices: Vec<_> = quoted(&lead, &offers).chain([end(self.candidates.end_weight(field))]).collect();
+        let Some(offer) = offers.get(self.transcript.decide(&choices).await?) else { return Ok(false) };
+        self.candidates.take(offer);
+        self.first_string = Some(offer.text.clone());
+        Ok(true)
+    }
+
+    async fn string(&mut self, field: &Text) -> Result<String, Stop> {
+        if let Some(string) = self.first_string.take() {
+            return Ok(string);
         }
-        self.layout = outer;
-        self.transcript.write(&end);
-        Ok(closer)
-    }
-
-    /// False for an item that starts with a quotation, when there is nothing left to quote.
-    fn can_fill(&self, item: &Node) -> bool {
-        match item.first() {
-            Node::Text(text) if text.source == Source::Quote => !self.quotes(text, &[]).is_empty(),
-
-            _ => true,
+        if field.source == Source::Model {
+            return self.own_words(field).await;
         }
+        let offers = self.candidates.offers(field);
+        if offers.is_empty() {
+            self.transcript.write("\"\"");
+            return Ok(String::new());
+        }
+        let offer = &offers[self.transcript.decide(&quoted("", &offers).collect::<Vec<_>>()).await?];
+        self.candidates.take(offer);
+        Ok(offer.text.clone())
     }
 
-    async fn pick(&mut self, texts: &[String]) -> Result<usize, Stop> {
-        self.transcript.choose(&texts.iter().cloned().map(Choice::even).collect::<Vec<_>>()).await
-    }
-
-    async fn text(&mut self, text: &Text, closers: &[String], expected: bool) -> Written {
-        let (mut string, closer) = self.transcript.compose(text.max_chars, closers, expected, &self.endings).await?;
+    async fn own_words(&mut self, field: &Text) -> Result<String, Stop> {
+        let mut string = self.transcript.compose(field.max_chars).await?;
         self.transcript.write(&Value::from(string.as_str()).to_string());
-        if self.source.is_some() && string.chars().count() == text.max_chars && string.ends_with(char::is_alphanumeric)
-        {
+        if string.chars().count() == field.max_chars && string.ends_with(char::is_alphanumeric) {
             // The bound may have ended it inside a word.
-            string.truncate(string.rfind(|c: char| !c.is_alphanumeric()).map_or(0, |at| string[..at].trim_end().len()));
-            self.left_out = true;
+            let whole_words = string.trim_end_matches(char::is_alphanumeric).trim_end();
+            string.truncate(whole_words.len());
+            self.was_cut = true;
         }
-        Ok((string.into(), closer))
+        Ok(string)
     }
 
-    async fn quotation(&mut self, field: &Text, siblings: &[Property], closers: &[String]) -> Written {
-        let quotes = self.quotes(field, siblings);
-        let empty =
-            (self.scope.empty > 0.0 || quotes.is_empty()).then_some(("", self.scope.empty.max(f32::MIN_POSITIVE)));
-        let (value, closer) =
-            self.one_of(quotes.iter().map(|(text, quote)| (*text, quote.weight)).chain(empty), closers).await?;
-        let taken = quotes.into_iter().filter(|(text, _)| value == *text).map(|(_, quote)| quote);
-        // The same words may stand twice, as a title and in a sentence. The likelier place is used up.
-        self.scope.used.extend(taken.rev().max_by(|a, b| a.weight.total_cmp(&b.weight)).map(|quote| quote.span));
-        Ok((value, closer))
-    }
-
-    fn quotes(&self, field: &Text, siblings: &[Property]) -> Vec<(&'a str, Quote)> {
-        let Some((text, quoter)) = &self.source else { return Vec::new() };
-        let hinted = |quoted: &str| {
-            let is_hinted = |text: &&Text| text.hints.occur_in(quoted);
-            let others = siblings.iter().filter_map(Property::text).filter(|other| !std::ptr::eq(*other, field));
-            HINT.powi(i32::from(is_hinted(&field)) - others.filter(is_hinted).count() as i32)
-        };
-        let in_region = |region: &Quote| {
-            let (quotes, scale) =
-                (quoter.quotes(region.span.clone(), &self.scope.used, field.max_chars), region.weight);
-            quotes.into_iter().map(move |quote| (quote, scale))
-        };
-        let all: Vec<_> = self.scope.regions.iter().flat_map(in_region).collect();
-        // With one name to go round, as in "Accountant Acme Ltd", an entry's fields must share it.
-        let to_share = self.scope.used.len() == 1 && all.iter().filter(|(quote, _)| quote.weight > 0.0).count() == 1;
-        let quotes = all.into_iter().filter_map(|(quote, scale)| {
-            let quoted = &text[quote.span.clone()];
-            let weight = match (field.only.is_empty(), self.scope.period.is_some()) {
-                (false, _) if field.only.make_up(quoted) => 1.0,
-                (true, true) if to_share => 1.0,
-                (true, in_entry) if in_entry || quote.is_phrase() => quote.weight,
-                _ => return None,
-            };
-            let allowed = weight > 0.0 && !field.never.occur_in(quoted);
-            allowed.then(|| (quoted, Quote { weight: weight * scale * hinted(quoted), ..quote }))
-        });
-        quotes.collect()
-    }
-
-    /// Writes the string that the model prefers.
-    pub async fn one_of<'v>(&mut self, strings: impl Iterator<Item = (&'v str, f32)>, closers: &[String]) -> Written {
-        let strings: Vec<_> = strings.map(|(string, weight)| (Value::from(string), weight)).collect();
-        let choices = strings.iter().flat_map(|(string, weight)| {
-            closers.iter().map(move |closer| Choice { text: format!("{string}{closer}"), weight: *weight })
-        });
-        let chosen = self.transcript.choose(&choices.collect::<Vec<_>>()).await?;
-        let string = strings[chosen / closers.len()].0.clone();
-        self.transcript.write(&string.to_string());
-        Ok((string, chosen % closers.len()))
+    async fn one_of(&mut self, values: &[String]) -> Result<Value, Stop> {
+        let choice = |value: &String| Choice { text: Value::from(value.as_str()).to_string(), weight: 1.0 };
+        let chosen = self.transcript.decide(&values.iter().map(choice).collect::<Vec<_>>()).await?;
+        Ok(values[chosen].as_str().into())
     }
 }
 
-fn prefixed(bracket: &str, closers: &[String]) -> Vec<String> {
-    closers.iter().map(|closer| format!("{bracket}{closer}")).collect()
+/// Each offer as a JSON string after `lead`.
+pub fn quoted<'o>(lead: &'o str, offers: &'o [Offer]) -> impl Iterator<Item = Choice> + 'o {
+    offers
+        .iter()
+        .map(move |offer| Choice { text: format!("{lead}{}", Value::from(offer.text.as_str())), weight: offer.weight })
+}
+
+pub fn key(property: &Property) -> String {
+    format!("{}: ", Value::from(property.name.as_str()))
+}
+
+fn lead_to_first_string(node: &Node) -> String {
+    match node {
+        Node::Object(fields) => format!("{{{}{}", key(&fields[0]), lead_to_first_string(&fields[0].node)),
+        _ => String::new(),
+    }
+}
+
+fn first_mark(node: &Node) -> &'static str {
+    match node {
+        Node::Text(_) | Node::Choice(_) => "\"",
+        Node::Object(_) => "{\"",
+        Node::List(_) => "[",
+    }
 }
 
 /// The least that a node allows.

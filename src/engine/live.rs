@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::{
     Progress,
-    api::{Api, Completion, Request, Sampling},
+    api::{Api, Completion, Request, Sampling, Timings},
 };
 use crate::decode::{Candidate, Model, ModelError, Prompt, StringRule, Token};
 
@@ -22,25 +22,24 @@ pub struct Live<'a> {
     progress: &'a watch::Sender<Progress>,
     /// A token that is a whole character.
     whole: u32,
-    prefill: Mutex<Prefill>,
-}
-
-#[derive(Default)]
-struct Prefill {
-    tokens: usize,
-    ms: f64,
+    prefill_ms: Mutex<f64>,
 }
 
 impl<'a> Live<'a> {
     /// `prefix` is in the engine's cache, and ends with a whole character.
     pub fn new(api: &'a Api, sampling: Sampling, progress: &'a watch::Sender<Progress>, prefix: &[u32]) -> Self {
-        let prefill = Mutex::new(Prefill { tokens: prefix.len(), ms: 0.0 });
-        Self { api, sampling, progress, whole: prefix.last().copied().unwrap_or_default(), prefill }
+        Self {
+            api,
+            sampling,
+            progress,
+            whole: prefix.last().copied().unwrap_or_default(),
+            prefill_ms: Mutex::default(),
+        }
     }
 
     /// The part of the engine's time that went to the input.
     pub fn prefill_ms(&self) -> u64 {
-        self.prefill.lock().map_or(0, |prefill| prefill.ms as u64)
+        self.prefill_ms.lock().map_or(0, |ms| *ms as u64)
     }
 
     pub async fn complete(&self, prompt: Prompt<'_>, request: Request<'_>) -> Result<Completion, ModelError> {
@@ -52,9 +51,10 @@ impl<'a> Live<'a> {
         let started = Instant::now();
         let completion = self.api.complete(&request, advanced).await?;
         tracing::trace!(timings = ?completion.timings, wall = ?started.elapsed(), "completion");
-        if let Ok(mut prefill) = self.prefill.lock() {
-            let share = prompt.read.saturating_sub(prefill.tokens) as f64 / completion.timings.prompt_n.max(1) as f64;
-            *prefill = Prefill { tokens: prompt.read, ms: prefill.ms + completion.timings.prompt_ms * share.min(1.0) };
+        let Timings { cache_n, prompt_n, prompt_ms, .. } = completion.timings;
+        let evaluated_input = (prompt.read as i64 - cache_n).clamp(0, prompt_n.max(0));
+        if let Ok(mut prefill_ms) = self.prefill_ms.lock() {
+            *prefill_ms += prompt_ms * evaluated_input as f64 / prompt_n.max(1) as f64;
         }
         Ok(completion)
     }
@@ -76,18 +76,17 @@ impl Model for Live<'_> {
     }
 
     async fn compose(&self, prompt: Prompt<'_>, rule: &StringRule<'_>) -> Result<(usize, String), ModelError> {
-        let (grammar, stop) = (grammar(rule), rule.stops);
+        let (grammar, stop) = (grammar(rule), &["\""]);
         let request = Request { n_predict: rule.max_tokens, grammar: Some(&grammar), stop, ..Request::default() };
         let completion = self.complete(prompt, request).await?;
         Ok((completion.tokens, completion.text))
     }
 }
 
-/// Made of the schema's punctuation alone: no input is ever written into a grammar. Anything may follow
-/// the closer, since the token that a model wants may run past it, as `","` does.
-fn grammar(StringRule { lead, max_chars, closers, .. }: &StringRule<'_>) -> String {
+/// No input is ever written into a grammar. Anything may follow the closing quote, since the token that a model
+/// wants may run past it, as `","` does.
+fn grammar(StringRule { lead, max_chars, .. }: &StringRule<'_>) -> String {
     // For these characters, JSON's string literals are GBNF's too.
-    let literal = |text: &str| serde_json::Value::from(text).to_string();
-    let closers: Vec<_> = closers.iter().map(|closer| literal(&format!("\"{closer}"))).collect();
-    format!("root ::= {} char{{0,{max_chars}}} ({}) .*\n{CHARACTER_RULES}\n", literal(lead), closers.join(" | "))
+    let lead = serde_json::Value::from(*lead);
+    format!("root ::= {lead} char{{0,{max_chars}}} \"\\\"\" .*\n{CHARACTER_RULES}\n")
 }

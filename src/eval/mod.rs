@@ -10,7 +10,7 @@ mod pairing;
 mod rules;
 mod score;
 mod share;
-mod text;
+pub mod text;
 
 pub use answer::Answer;
 pub use labelled::{Case, Labels};

@@ -34,6 +34,8 @@ pub struct Period {
     pub start: Date,
     /// None for a date that stands alone.
     pub end: Option<End>,
+    /// What follows a lone date and may be its end, or a remark: "2019 - 40 staff", "2019 - sasa".
+    pub doubtful_end: Option<End>,
 }
 
 impl fmt::Display for Date {
@@ -97,16 +99,20 @@ pub fn periods(text: &str, line: Span, calendar: &Calendar) -> Vec<Period> {
             continue;
         };
         let lead = (free..at).rfind(|lead| lexemes[*lead] != Filler);
-        let mut span = spans[at].start..spans[at + length - 1].end;
+        // A season belongs to its year.
+        let first = if at > free && lexemes[at - 1] == Filler { at - 1 } else { at };
+        let mut span = spans[first].start..spans[at + length - 1].end;
+        let is_plain_word =
+            |at: usize| lexemes.get(at) == Some(&Word) && text[spans[at].clone()].starts_with(char::is_lowercase);
+        let is_counted = matches!(lexemes[at..at + length], [Year(_), Dash, Small(_)]) && is_plain_word(at + length);
         at += length;
         free = at;
-        // At the end of a line, a small word that the profile lacks stands for "now".
-        let follows_words = lead.is_some() && end.is_none();
-        if follows_words
-            && lexemes[at..] == [Dash, Word]
-            && !text[spans[at + 1].clone()].starts_with(char::is_uppercase)
+        let mut doubtful_end = end.take_if(|_| is_counted);
+        if let (None, [Dash, Word] | [Dash, Word, Mark(')'), ..]) = (end, &lexemes[at..])
+            && is_plain_word(at + 1)
         {
-            (span.end, end) = (spans[at + 1].end, Some(End::Present));
+            (span.end, doubtful_end) = (spans[at + 1].end, Some(End::Present));
+            (at, free) = (at + 2, at + 2);
         }
         match (lead.map(|lead| (lexemes[lead], lead)), found.last_mut()) {
             (Some((Since, lead)), _) if end.is_none() => (span.start, end) = (spans[lead].start, Some(End::Present)),
@@ -117,7 +123,7 @@ pub fn periods(text: &str, line: Span, calendar: &Calendar) -> Vec<Period> {
             }
             _ => {}
         }
-        found.push(Period { span, start, end });
+        found.push(Period { span, start, end, doubtful_end });
     }
     found
 }
@@ -226,13 +232,12 @@ fn ending(lexemes: &[Lexeme]) -> Option<(usize, End)> {
                 return Some(((at + words + tail).min(lexemes.len()), End::Present));
             }
             [] | [Mark(')' | '）'), ..] if matches!(lexemes[..at], [Dash]) => return Some((at, End::Present)),
-            // A word that the profile lacks: a month, or else one for "now".
+            // A month that the profile lacks.
             [Word, Year(_), ..] | [Word, Mark('.'), Year(_), ..] if matches!(lexemes[..at], [Dash | Hanging]) => {}
             // "Q1 2021"
             [Word, Small(1..=4), Year(year), ..] if matches!(lexemes[..at], [Dash | Hanging]) => {
                 return Some((at + 3, End::On(Date { year: *year, month: None })));
             }
-            [Word, Mark(')'), ..] if matches!(lexemes[..at], [Dash]) => return Some((at + 1, End::Present)),
             _ if at == 1 && lexemes[0] == Hanging && !matches!(rest, [Until | Filler, ..]) => {
                 return Some((at, End::Present));
             }
@@ -265,6 +270,7 @@ fn date(lexemes: &[Lexeme]) -> Option<(usize, Date)> {
         [Small(_), Month(_), ..] => return date(&lexemes[1..]).map(|(length, date)| (length + 1, date)),
         [Month(month), Apostrophe | Joint('-'), Small(short), ..] => (3, full(short), Some(month)),
         [Month(month), Mark('.'), Apostrophe, Small(short), ..] => (4, full(short), Some(month)),
+        [Filler, Apostrophe, Small(short), ..] => (3, full(short), None),
         [Month(month), Year(year), ..] => (2, year, Some(month)),
         [Month(month), Joint(_) | Filler | Mark('.' | ',' | '/'), Year(year), ..] => (3, year, Some(month)),
         [Month(month), Small(_) | Mark('.'), Filler | Mark(','), Year(year), ..] => (4, year, Some(month)),
@@ -280,6 +286,8 @@ fn short_date(lexemes: &[Lexeme]) -> Option<(usize, Date)> {
             Some((3, Date { year: full(short), month: Some(month) }))
         }
         [Month(month), Small(short), ..] => Some((2, Date { year: full(short), month: Some(month) })),
+        [Month(month), Mark('.'), Small(short), ..] => Some((3, Date { year: full(short), month: Some(month) })),
+        [Apostrophe, Small(short), ..] => Some((2, Date { year: full(short), month: None })),
         _ => None,
     }
 }

@@ -1,183 +1,124 @@
-//! The spans of a text that may be quoted: whole words within one clause, and nothing that is withheld.
-//! Each has a weight, which tilts the model's choice toward the text's own boundaries.
+//! The quotations within a clause: whole words, weighted toward the text's own boundaries.
 
-use std::sync::LazyLock;
+use super::{Span, page::Page, weights};
+use crate::profile::schema::fold;
 
-use regex::Regex;
-
-use super::{Span, entries::SENTENCE_END};
-use crate::profile::schema::{Policy, fold};
-
-const MAX_QUOTE_WORDS: usize = 12;
-/// So many capitalised words in a row are one name, with no break inside.
-const MAX_NAME_WORDS: usize = 4;
-const AT_LINK: f32 = 0.6;
-const INSIDE_PHRASE: f32 = 0.02;
-/// A few words that open a line and end at a colon are usually a label.
-const LABEL: f32 = 0.1;
-const MAX_LABEL_WORDS: usize = 3;
-
-static CLAUSE_BREAK: LazyLock<Regex> = LazyLock::new(|| {
-    let marks = r"[\p{Cc}\p{Co}\p{So},;:|()\[\]{}<>*`•·●▪■►◦–—→،؛፣፤፦።，、；：。（）｜【】]";
-    Regex::new(&format!(r"(?m){marks}|\s\s+|[._]{{2,}}|\s[-/@]+\s|^\s*[-#+]+|[.!?]\s*$|\p{{Han}}( )"))
-        .expect("a valid pattern")
-});
-/// The comma of "Krell, Sauter & Partner", which may be inside a name.
-static PARTNERS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)(?:^|\P{L} |\t| \p{Ll}+ )\p{Lu}\p{L}+(,) \p{Lu}\p{L}+ & ").expect("a valid pattern")
-});
-static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N}]+").expect("a valid pattern"));
+const MAX_QUOTE_WORDS: usize = 14;
+const APOSTROPHES: [char; 2] = ['\'', '’'];
 
 #[derive(Debug, Clone)]
 pub struct Quote {
     pub span: Span,
-    /// 0 for a part of a name.
-    pub weight: f32,
+    /// From the end of the word before it to the start of the word after it, links aside.
+    outer: Span,
+    start_weight: f32,
+    end_weight: f32,
+    /// The weight of what is between its edges.
+    inner_weight: f32,
 }
 
 impl Quote {
-    /// Whether it is no label, and starts and ends where a clause does or at a link.
+    pub fn whole(span: Span) -> Self {
+        Self { outer: span.clone(), span, start_weight: 1.0, end_weight: 1.0, inner_weight: 1.0 }
+    }
+
+    pub fn weight(&self) -> f32 {
+        self.weight_beside(&[])
+    }
+
+    /// A break that an earlier quotation has made costs nothing more.
+    pub fn weight_beside(&self, taken: &[Span]) -> f32 {
+        let start = if taken.iter().any(|span| span.end == self.outer.start) { 1.0 } else { self.start_weight };
+        let end = if taken.iter().any(|span| span.start == self.outer.end) { 1.0 } else { self.end_weight };
+        start * end * self.inner_weight
+    }
+
+    pub fn breaks_a_name(&self) -> bool {
+        self.start_weight.min(self.end_weight) <= weights::BREAK_IN_NAME
+    }
+
+    /// Whether it starts and ends where a clause does, or at a link.
     pub fn is_phrase(&self) -> bool {
-        self.weight >= AT_LINK * AT_LINK
+        self.start_weight.min(self.end_weight) >= weights::BREAK_AT_LINK
     }
 }
 
-pub struct Quoter<'a> {
-    text: &'a str,
-    policy: &'a Policy,
-    /// For each byte, whether a quotation may hold it.
-    open: Vec<bool>,
-    /// The folded words of the secret.
-    secret: Vec<String>,
-    /// The secret as it was written, which counts even if none of its words does.
-    phrases: Vec<String>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Capital,
+    Link,
+    Plain,
 }
 
-impl<'a> Quoter<'a> {
-    pub fn new(text: &'a str, policy: &'a Policy) -> Self {
-        let mut quoter = Self { text, policy, open: vec![true; text.len()], secret: Vec::new(), phrases: Vec::new() };
-        let withheld = policy.withhold.iter().map(|pattern| &pattern.0);
-        let breaks = policy.breaks.iter().map(|pattern| &pattern.0).chain([&*CLAUSE_BREAK, &*SENTENCE_END]);
-        breaks.flat_map(|pattern| matches(pattern, text)).for_each(|span| quoter.close(span));
-        matches(&PARTNERS, text).for_each(|comma| quoter.open[comma].fill(true));
-        withheld.flat_map(|pattern| matches(pattern, text)).for_each(|span| quoter.close(span));
-        quoter
-    }
+pub struct Word {
+    pub span: Span,
+    pub kind: Kind,
+}
 
-    pub fn close(&mut self, span: Span) {
-        self.open[span].fill(false);
-    }
-
-    /// Withholds each word of `secret`, wherever it stands. Initials and links identify nobody.
-    pub fn keep_secret(&mut self, secret: &str) {
-        let telling = |word: &String| word.len() > 1 && !self.policy.links.has(word);
-        let words: Vec<_> =
-            WORD.find_iter(secret).take(MAX_QUOTE_WORDS).map(|word| fold(word.as_str())).filter(telling).collect();
-        self.secret.extend(words);
-        self.phrases.extend(secret.contains(' ').then(|| secret.to_owned()));
-        for span in self.secrets_in(self.text) {
-            self.close(span);
-        }
-    }
-
-    fn secrets_in(&self, text: &str) -> Vec<Span> {
-        // Where a script has no case it often has no spaces either, or joins particles to a name.
-        let is_secret = |word: &str| {
-            let (folded, caseless) = (fold(word), word.to_lowercase() == word.to_uppercase());
-            self.secret
-                .iter()
-                .any(|secret| folded == *secret || (caseless && secret.len() > 5 && folded.contains(secret)))
-        };
-        let words = WORD.find_iter(text).filter(|word| is_secret(word.as_str())).map(|word| word.range());
-        let phrases = self.phrases.iter().flat_map(|phrase| text.match_indices(phrase));
-        words.chain(phrases.map(|(at, phrase)| at..at + phrase.len())).collect()
-    }
-
-    /// Whether a value, which need not be a quotation, holds something that is withheld.
-    pub fn betrays(&self, value: &str) -> bool {
-        self.policy.withhold.iter().any(|pattern| pattern.0.is_match(value)) || !self.secrets_in(value).is_empty()
-    }
-
-    /// Every quotation within `region` that has at most `max_chars` characters and touches nothing `used`.
-    pub fn quotes(&self, region: Span, used: &[Span], max_chars: usize) -> Vec<Quote> {
-        let mut open = self.open[region.clone()].to_vec();
-        for span in used.iter().filter(|span| span.start < region.end && region.start < span.end) {
-            open[span.start.saturating_sub(region.start)..span.end.min(region.end) - region.start].fill(false);
-        }
-        let (mut quotes, mut start) = (Vec::new(), region.start);
-        for run in open.chunk_by(|a, b| a == b) {
-            if run[0] {
-                quotes.extend(self.within_clause(start..start + run.len(), max_chars));
-            }
-            start += run.len();
-        }
-        quotes
-    }
-
-    fn within_clause(&self, clause: Span, max_chars: usize) -> Vec<Quote> {
+impl Page<'_> {
+    /// Every quotation within a clause that has at most `max_chars` characters.
+    pub(super) fn quotes(&self, clause: Span, in_sentence: bool, max_chars: usize) -> Vec<Quote> {
         let words = self.words(clause.clone());
-        let joints = joints(&words);
-        let opens_line =
-            !self.text[..clause.start].rsplit(['\n', '|']).take(1).any(|lead| lead.contains(char::is_alphanumeric));
-        let is_label =
-            opens_line && words.len() <= MAX_LABEL_WORDS && self.text[clause.end..].starts_with([':', '：', '፦']);
-        let label = match is_label {
-            true if self.is_form_label(clause) => 0.0,
-            true => LABEL,
-            false => 1.0,
-        };
-        let mut quotes = Vec::new();
-        for first in 0..words.len() {
-            for last in first..words.len().min(first + MAX_QUOTE_WORDS) {
-                let span = words[first].span.start..words[last].span.end;
-                let text = &self.text[span.clone()];
-                if text.chars().count() > max_chars {
+        let solid: Vec<usize> = (0..words.len()).filter(|at| words[*at].kind != Kind::Link).collect();
+        // The weight of a break before each word that is no link, and after the last.
+        let inner = solid.array_windows().map(|[left, right]| self.break_weight(&words, *left, *right, in_sentence));
+        let breaks: Vec<f32> = [1.0].into_iter().chain(inner).chain([1.0]).collect();
+        let mut quotes = Vec::<Quote>::new();
+        for first in 0..solid.len() {
+            for last in first..solid.len() {
+                let span = words[solid[first]].span.start..words[solid[last]].span.end;
+                if solid[last] - solid[first] >= MAX_QUOTE_WORDS || self.text[span.clone()].chars().count() > max_chars
+                {
+                    // A name too long for its field is better cut after a word than lost.
+                    if let Some(longest) = quotes.last_mut().filter(|_| first == 0 && !in_sentence) {
+                        longest.end_weight = longest.end_weight.max(weights::BREAK_AT_LINK);
+                    }
                     break;
                 }
-                let weight = joints[first] * joints[last + 1] * label;
-                let dangles = [first, last].iter().any(|end| words[*end].kind == Kind::Link);
-                if !dangles && text.contains(char::is_alphabetic) {
-                    quotes.push(Quote { span, weight });
+                let before = first.checked_sub(1).map_or(clause.start, |before| words[solid[before]].span.end);
+                let after = solid.get(last + 1).map_or(clause.end, |after| words[*after].span.start);
+                if self.text[span.clone()].contains(char::is_alphabetic) {
+                    let (start_weight, end_weight) = (breaks[first], breaks[last + 1]);
+                    let inner_weight =
+                        if in_sentence { weight_of_length(&words[solid[first]..=solid[last]]) } else { 1.0 };
+                    quotes.push(Quote { span, outer: before..after, start_weight, end_weight, inner_weight });
                 }
             }
-        }
-        // A name too long for the field is better cut after a word than lost.
-        if quotes.iter().all(|quote| quote.weight == 0.0)
-            && let Some(longest) = quotes.iter_mut().take_while(|quote| quote.span.start == words[0].span.start).last()
-        {
-            longest.weight = label;
         }
         quotes
     }
 
-    /// Whether a label opens several lines that have no date, as a form's does and a name rarely.
-    fn is_form_label(&self, label: Span) -> bool {
-        let label = self.text[label].trim();
-        let values = self.text.lines().filter_map(|line| line.trim_start().strip_prefix(label)?.strip_prefix(':'));
-        values.filter(|value| value.contains(char::is_alphabetic) && !value.contains(char::is_numeric)).nth(1).is_some()
+    fn break_weight(&self, words: &[Word], left: usize, right: usize, in_sentence: bool) -> f32 {
+        let at_link = if in_sentence { weights::BREAK_AT_LINK_IN_SENTENCE } else { weights::BREAK_AT_LINK };
+        let between = &self.text[words[left].span.end..words[right].span.start];
+        let opens_name = words.get(right + 1).is_some_and(|next| next.kind == Kind::Capital);
+        match (words[left].kind, words[right].kind) {
+            _ if between.trim() == "&" => weights::BREAK_IN_NAME,
+            _ if right > left + 1 || between.contains(',') => at_link,
+            (Kind::Capital, Kind::Capital) => weights::BREAK_IN_NAME,
+            (Kind::Plain, Kind::Capital) if in_sentence || opens_name => at_link,
+            (Kind::Capital, Kind::Plain) if in_sentence && left > 0 => at_link,
+            _ => weights::BREAK_BETWEEN_WORDS,
+        }
     }
 
-    fn words(&self, clause: Span) -> Vec<Word> {
+    pub(super) fn words(&self, clause: Span) -> Vec<Word> {
         let (mut words, mut start) = (Vec::new(), clause.start);
-        for piece in self.text[clause].split_inclusive(char::is_whitespace) {
+        for piece in self.text[clause].split_inclusive(char::is_whitespace).flat_map(split_elision) {
             let word = piece.trim_end().trim_end_matches(',');
-            let alone = word.len() == piece.len() || self.text[start + piece.len()..].starts_with(char::is_numeric);
+            let is_elided = word.ends_with(APOSTROPHES) && word.chars().count() == 2;
+            let is_link = self.policy.links.has(&fold(word));
+            let before_number = self.text[start + piece.len()..].trim_start().starts_with(char::is_numeric);
             let kind = match word.chars().find(|c| c.is_alphanumeric()) {
                 None => Kind::Link,
+                Some(_) if is_elided => Kind::Link,
                 // "De Beers" starts with a name, and "De 2019 à 2021" does not.
-                Some(first) if (!first.is_uppercase() || alone) && self.policy.links.has(&fold(word)) => {
-                    if first.is_uppercase() && !words.is_empty() { Kind::Capital } else { Kind::Link }
-                }
+                Some(first) if is_link && (!first.is_uppercase() || (before_number && words.is_empty())) => Kind::Link,
                 Some(first) if first.is_uppercase() || first.is_numeric() => Kind::Capital,
                 Some(_) => Kind::Plain,
             };
             if !word.is_empty() {
-                words.push(Word {
-                    span: start..start + word.len(),
-                    kind,
-                    joins: word == "&",
-                    has_comma: piece.contains(','),
-                });
+                words.push(Word { span: start..start + word.len(), kind });
             }
             start += piece.len();
         }
@@ -185,40 +126,20 @@ impl<'a> Quoter<'a> {
     }
 }
 
-/// Where a pattern matches. If it has groups, the last one that took part stands for the match.
-pub fn matches<'t>(pattern: &'t Regex, text: &'t str) -> impl Iterator<Item = Span> + 't {
-    pattern.captures_iter(text).filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
+/// "l'Institut" is a small word and a name, and "L'Oréal" one name.
+fn split_elision(piece: &str) -> impl Iterator<Item = &str> {
+    let mut characters = piece.char_indices();
+    let is_elided = characters.next().is_some_and(|(_, first)| first.is_lowercase())
+        && characters.next().is_some_and(|(_, second)| APOSTROPHES.contains(&second));
+    let (small_word, rest) = piece.split_at(if is_elided { characters.offset() } else { 0 });
+    [small_word, rest].into_iter().filter(|part| !part.is_empty())
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Capital,
-    Link,
-    Plain,
-}
-
-struct Word {
-    span: Span,
-    kind: Kind,
-    /// It makes one name of its neighbours.
-    joins: bool,
-    has_comma: bool,
-}
-
-/// The weight of a break before each word, and after the last.
-fn joints(words: &[Word]) -> Vec<f32> {
-    let in_name = |word: &Word| word.kind == Kind::Capital || word.joins;
-    let mut joints = Vec::new();
-    for run in words.chunk_by(|a, b| in_name(a) && in_name(b) && !a.has_comma) {
-        let at_link = joints.len().checked_sub(1).map(|previous: usize| {
-            words[previous].kind == Kind::Link
-                || run[0].kind == Kind::Link
-                || run[0].kind == Kind::Capital && run.len() > 1
-        });
-        joints.push(at_link.map_or(1.0, |at_link| if at_link { AT_LINK } else { INSIDE_PHRASE }));
-        let inside = if run.len() > MAX_NAME_WORDS { INSIDE_PHRASE } else { 0.0 };
-        joints.extend(std::iter::repeat_n(inside, run.len() - 1));
-    }
-    joints.push(1.0);
-    joints
+fn weight_of_length(words: &[Word]) -> f32 {
+    /// As in "delivery driver".
+    const USUAL_PLAIN_WORDS: usize = 2;
+    let plain = words.iter().filter(|word| word.kind == Kind::Plain).count();
+    // A name after other words is most often a field of its own.
+    let name_follows = words[0].kind == Kind::Plain && words.iter().any(|word| word.kind == Kind::Capital);
+    weights::PLAIN_WORD_IN_SENTENCE.powi((plain.saturating_sub(USUAL_PLAIN_WORDS) + usize::from(name_follows)) as i32)
 }

@@ -1,15 +1,24 @@
 //! Undoes what saving a file does to a text, so that its line breaks mean what the writer meant.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::dates;
 use crate::profile::schema::{Policy, fold};
 
 /// A shorter line was not ended by wrapping.
 const MIN_WRAPPED_CHARS: usize = 55;
 
+/// The "(s)" of a form's "Language(s)".
+static OPTIONAL_ENDING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\p{L})\(\p{L}\)").expect("a valid pattern"));
+
 /// The text with plain spaces and line feeds, without double spacing, and with wrapped lines joined.
 pub fn reflow(text: &str, policy: &Policy) -> String {
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}'], " ");
-    let mut lines: Vec<_> = text.lines().map(str::trim_end).collect();
+    let text = OPTIONAL_ENDING.replace_all(&text, "$1");
+    let unwrapped = join_continuations(&text, policy);
+    let mut lines: Vec<_> = unwrapped.iter().map(String::as_str).collect();
     // Word processors export each paragraph, and so each line of a list, with a blank line after it.
     if lines.array_windows().all(|[a, b]| a.is_empty() || b.is_empty()) {
         lines.retain(|line| !line.is_empty());
@@ -27,9 +36,42 @@ pub fn reflow(text: &str, policy: &Policy) -> String {
     reflowed
 }
 
+/// Joins each line that starts with two spaces to the one before, as a client marks a wrapped line.
+fn join_continuations(text: &str, policy: &Policy) -> Vec<String> {
+    // Plain text may indent for other reasons, so there the words must show the wrap too.
+    let is_laid_out = text.lines().any(|line| line.starts_with('#'));
+    let mut lines = Vec::<String>::new();
+    for line in text.lines().map(str::trim_end) {
+        let is_indented = |rest: &&str| !rest.starts_with([' ', '\t', '-', '*', '•', '+']) && !rest.contains('\t');
+        match (line.strip_prefix("  ").filter(is_indented), lines.last_mut()) {
+            (Some(rest), Some(above)) if !above.is_empty() && (is_laid_out || shows_wrap(above, rest, policy)) => {
+                append_to_widest_cell(above, rest);
+            }
+            _ => lines.push(line.to_owned()),
+        }
+    }
+    lines
+}
+
+fn shows_wrap(line: &str, next: &str, policy: &Policy) -> bool {
+    let is_full = line.chars().count() >= MIN_WRAPPED_CHARS && !line.contains("  ");
+    let is_bullet = line.starts_with(['-', '•']);
+    line.ends_with([',', '&']) || surely_wraps(line, next, policy) || (is_full && is_bullet)
+}
+
+/// A date beside an entry stays on its first line, so it is the longest cell that goes on.
+fn append_to_widest_cell(line: &mut String, rest: &str) {
+    let mut cells: Vec<String> = line.split('\t').map(str::to_owned).collect();
+    if let Some(widest) = cells.iter_mut().max_by_key(|cell| cell.len()) {
+        let is_inside_word = widest.strip_suffix('-').is_some_and(|word| word.ends_with(char::is_alphabetic));
+        widest.extend([if is_inside_word { "" } else { " " }, rest]);
+    }
+    *line = cells.join("\t");
+}
+
 fn may_wrap(line: &str, next: &str) -> bool {
     let (line, next) = (line.trim_start(), next.trim_start());
-    let has_columns = line.contains('\t') || line.contains("   ");
+    let has_columns = line.contains('\t') || line.contains("   ") || next.contains('\t') || line.starts_with('#');
     let unfinished = line.ends_with(|c: char| c.is_alphanumeric() || matches!(c, ',' | '&'));
     line.chars().count() >= MIN_WRAPPED_CHARS && unfinished && !has_columns && next.starts_with(char::is_alphanumeric)
 }

@@ -20,30 +20,32 @@ fn periods(line: &str) -> String {
     dates::periods(line, 0..line.len(), &policy().calendar).into_iter().map(show).collect::<Vec<_>>().join(" ")
 }
 
-/// The lines that name each entry, without its date.
-fn heads(text: &str) -> Vec<String> {
-    let text = &reflow(text, policy());
-    let outline = Outline::new(text, &SCHEMA.properties, policy());
-    let head = |entry: &Entry| {
-        let (first, last) = (&outline.units[entry.head.start], &outline.units[entry.head.end - 1]);
-        let words = [&text[first.content.start..entry.period.span.start], &text[entry.period.span.end..last.span.end]];
-        words
-            .join(" ")
-            .split(|c: char| !c.is_alphabetic())
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    outline.entries.iter().map(head).collect()
+/// A page whose unknown headings the layout alone has sorted.
+fn sorted(text: &str) -> Page<'_> {
+    let mut page = Page::new(text, &SCHEMA.properties, policy());
+    let mut sorter = Sorter::new(&page);
+    while let Some(doubt) = sorter.next_doubt(&mut page) {
+        sorter.settle(&mut page, doubt.by_layout());
+    }
+    page
 }
 
-fn quotes<'t>(quoter: &Quoter, text: &'t str, max_chars: usize) -> Vec<&'t str> {
-    quoter
-        .quotes(0..text.len(), &[], max_chars)
-        .into_iter()
-        .filter(|quote| quote.weight > 0.0)
-        .map(|quote| &text[quote.span])
-        .collect()
+/// The words of the lines that name each entry, without its date.
+fn heads(text: &str) -> Vec<String> {
+    let text = &reflow(text, policy());
+    let page = sorted(text);
+    let head = |entry: &Entry| {
+        let clauses = entry.head.iter().flat_map(|at| page.clauses(*at));
+        clauses.map(|clause| &text[clause.span]).collect::<Vec<_>>().join(" ")
+    };
+    entries(&page).iter().map(head).collect()
+}
+
+fn phrases<'t>(page: &Page<'t>, max_chars: usize) -> Vec<&'t str> {
+    let clauses =
+        (0..page.units.len()).flat_map(|at| page.clauses(at)).filter(|clause| !page.is_form_label(clause, false));
+    let quotes = clauses.flat_map(|clause| page.quotes(clause.span, false, max_chars));
+    quotes.filter(|quote| quote.is_phrase()).map(|quote| &page.text[quote.span]).collect()
 }
 
 #[test]
@@ -93,12 +95,14 @@ fn periods_are_found_however_they_are_written() {
         ("2019년 3월 ~ 현재", "2019-03..present"),
         ("Machi 2019 – Juni 2021", "2019..2021-06"),
         ("(Agosti 2019 – Oktoba 2021)", "2019..2021"),
-        ("(2019 – sasa)", "2019..present"),
+        ("(2019 – sasa)", "2019.."),
+        ("Manager, 2019 - 40 staff", "2019.."),
+        ("Summer '16", "2016.."),
+        ("'16 – '19", "2016..2019"),
         ("2019- Director", "2019..present"),
         ("Q3 2019 - Q1 2021", "2019..2021"),
         ("2019 Mar - 2021 Jun", "2019-03..2021-06"),
         ("2019 - 2021 Set designer", "2019..2021"),
-        ("Mhasibu, 2019 - sasa", "2019..present"),
         ("Intern, 2019 - Paris", "2019.."),
         ("1st March 2019 - 30th June 2021", "2019-03..2021-06"),
         ("15 de marzo de 2019 al 30 de junio de 2021", "2019-03..2021-06"),
@@ -118,7 +122,7 @@ fn each_entry_gets_its_own_lines() {
         ("Experience\nCook\n2019-2021\nInn\nWaiter\n2017-2019\nPub\n", ["Cook Inn", "Waiter Pub"]),
         ("Experience\n\nCook\n\nInn\n\n2019-2021\n\nWaiter\n\nPub\n\n2017-2019\n", ["Cook Inn", "Waiter Pub"]),
         ("Experience\r\n\r\nCook\r\n\r\nInn\r\n\r\n2019-2021\r\n\r\nPub\r\n\r\n2017-2019", ["Cook Inn", "Pub"]),
-        ("Where I cooked\n2019-2021 Cook\nInn\n2017-2019 Waiter\nPub", ["Where I cooked Cook Inn", "Waiter Pub"]),
+        ("Where I cooked\n2019-2021 Cook\nInn\n2017-2019 Waiter\nPub", ["Cook Inn", "Waiter Pub"]),
         ("Work\nCook, Inn\n2019-2021\n- Won a prize in 2020\nWaiter, Pub\n2017-2019", ["Cook Inn", "Waiter Pub"]),
         ("Cook, Inn (2019-2021); Waiter, Pub (2017-2019)", ["Cook Inn", "Waiter Pub"]),
         ("2019-2021 Cook, Inn; 2017-2019 Waiter, Pub", ["Cook Inn", "Waiter Pub"]),
@@ -126,14 +130,22 @@ fn each_entry_gets_its_own_lines() {
         ("Inn, 2015-2021\nChef, 2019-2021\nCook, 2015-2019", ["Inn Chef", "Cook"]),
         (
             "Work\nCook, Inn, 2019-2021\n- Won a prize (2020)\nWaiter, Pub, 2017\nmade head waiter in 2018",
-            ["Cook Inn", "Waiter Pub made head waiter in"],
+            ["Cook Inn", "Waiter Pub made head waiter"],
         ),
         ("Work\nCook, Inn, Jan 2019 –\nMar 2021\nWaiter, Pub, 2017-2019", ["Cook Inn", "Waiter Pub"]),
-        ("MBA, Uni, 2009. BA, College, 2002.", ["MBA Uni", "BA College"]),
+        ("## Work\n### Inn\n### Cook\n2019-2021\n- Soup\n### Waiter\n2017-2019\n", ["Inn Cook", "Waiter"]),
+        ("## Work\n### Inn\t2019-2021\n### Cook\n### Pub\t2017-2019\n### Waiter", ["Inn Cook", "Pub Waiter"]),
         (
-            "Work\nCook, Inn\nFrom: 2019\nTo: 2021\n\nWaiter, Pub\nFrom: 2017\nTo: 2019",
-            ["Cook Inn From", "Waiter Pub From"],
+            "## Work\nAssistant to the\t2019-2021\n  Cook\nInn\n\nWaiter\t2017-2019\nPub",
+            ["Assistant to the Cook Inn", "Waiter Pub"],
         ),
+        (
+            "Work\nCook, Inn, 2019-2021\nRetired SQL Server 7/2000\nWaiter, Pub, 2017",
+            ["Cook Inn Retired SQL Server", "Waiter Pub"],
+        ),
+        ("Work\nCook, Inn, 2019-2021\n- Soup\n\nPub\nWaiter\n", ["Cook Inn", "Pub Waiter"]),
+        ("MBA, Uni, 2009. BA, College, 2002.", ["MBA Uni", "BA College"]),
+        ("Work\nCook, Inn\nFrom: 2019\nTo: 2021\n\nWaiter, Pub\nFrom: 2017\nTo: 2019", ["Cook Inn", "Waiter Pub"]),
     ] {
         assert_eq!(heads(text), expected, "{text}");
     }
@@ -149,7 +161,7 @@ fn wrapped_prose_is_joined_and_a_list_of_long_lines_is_not() {
 
 #[test]
 fn periods_never_overlap() {
-    assert_eq!(heads("2019 - now’ since 2020").len(), 1);
+    assert_eq!(periods("2019 - now’ since 2020"), "2019..present 2020..");
 }
 
 #[test]
@@ -160,7 +172,7 @@ fn a_job_that_spans_two_side_jobs_is_no_total() {
 #[test]
 fn a_heading_has_only_heading_words() {
     let text = "Education\nMinistry of Education\nTools: Git\nTraining Manager\nVolunteer experience\n";
-    let sections = Outline::new(text, &SCHEMA.properties, policy()).units.into_iter().map(|unit| unit.section);
+    let sections = sorted(text).units.into_iter().map(|unit| unit.topic.unwrap_or(unit.section));
     let of =
         |name: &str| Section::Of(vec![SCHEMA.properties.iter().position(|property| property.name == name).unwrap()]);
     let education = of("education");
@@ -174,17 +186,17 @@ fn a_heading_has_only_heading_words() {
 fn quotations_end_at_words_and_keep_names_whole() {
     let text = "Head Chef at Harrow & Finch, St. Ives";
     let all = ["Head Chef", "Head Chef at Harrow & Finch", "Harrow & Finch", "St. Ives"];
-    assert_eq!(quotes(&Quoter::new(text, policy()), text, 40), all);
+    assert_eq!(phrases(&sorted(text), 40), all);
     let long = "Internationale Handelsgesellschaft Mitteldeutschland";
-    assert_eq!(quotes(&Quoter::new(long, policy()), long, 40), ["Internationale Handelsgesellschaft"]);
+    assert_eq!(phrases(&sorted(long), 40), ["Internationale Handelsgesellschaft"]);
 }
 
 #[test]
 fn a_forms_labels_cannot_be_quoted_and_a_repeated_employer_can() {
     let form = "Firm: Acme\nRole: Cook\nFirm: Inn\nRole: Baker\n";
-    assert_eq!(quotes(&Quoter::new(form, policy()), form, 40), ["Acme", "Cook", "Inn", "Baker"]);
+    assert_eq!(phrases(&sorted(form), 40), ["Acme", "Cook", "Inn", "Baker"]);
     let list = "Acme: Cook, 2019\nAcme: Baker, 2015\n";
-    assert!(quotes(&Quoter::new(list, policy()), list, 40).contains(&"Acme"));
+    assert!(phrases(&sorted(list), 40).contains(&"Acme"));
 }
 
 #[test]
@@ -198,35 +210,33 @@ fn a_date_in_passing_opens_no_entry() {
 #[test]
 fn contact_details_and_the_secret_cannot_be_quoted() {
     let text = "Zoé Marlow | zm@example.org | Tel +44 7700 900141 | example.com/in/zm | MARLOW Consulting | Zoe";
-    let mut quoter = Quoter::new(text, policy());
-    quoter.keep_secret("Zoé Marlow");
-    assert_eq!(quotes(&quoter, text, 40), ["Tel", "Consulting"]);
-    assert!(["call 06 39 98 12 45", "by zoe", "a@b.example"].iter().all(|value| quoter.betrays(value)));
-    assert!(!quoter.betrays("Consulting"));
-    assert!(["617‑555‑0142", "030/123456", "zw＠example.com"].iter().all(|value| quoter.betrays(value)));
-    quoter.keep_secret("Do Le");
-    assert!(quoter.betrays("Do Le Studio") && !quoter.betrays("2021 Nurse at St Mary"));
+    let mut page = sorted(text);
+    page.keep_secret("Zoé Marlow");
+    assert_eq!(phrases(&page, 40), ["Tel", "Consulting"]);
+    assert!(["call 06 39 98 12 45", "by zoe", "a@b.example"].iter().all(|value| page.withheld.is_in(value)));
+    assert!(!page.withheld.is_in("Consulting"));
+    assert!(["617‑555‑0142", "030/123456", "zw＠example.com"].iter().all(|value| page.withheld.is_in(value)));
+    page.keep_secret("Do Le");
+    assert!(page.withheld.is_in("Do Le Studio") && !page.withheld.is_in("2021 Nurse at St Mary"));
 }
 
 proptest! {
-    #![proptest_config(seeded(256))]
+    #![proptest_config(seeded(512))]
 
     #[test]
-    fn any_text_is_divided_without_gaps(
+    fn any_text_gives_offers_within_their_bounds(
         pieces in prop::collection::vec(
-            "20[0-2][0-9]|[01]?[0-9]|[-/.,;:()'–年月。 \t\n]|\r\n|Mar|to|since|present|aujourd|Skills|Work|é|\\PC{1,6}",
+            "20[0-2][0-9]|[01]?[0-9]|[-/.,;:()'–年月。 \t\n]|\r\n|## |- |\n  |Cook|Mar|to|since|present|aujourd|Skills|Work|é|\\PC{1,6}",
             1..60,
         ),
     ) {
         let text = reflow(&pieces.concat(), policy());
-        let outline = Outline::new(&text, &SCHEMA.properties, policy());
-        prop_assert_eq!(outline.units.iter().map(|unit| &text[unit.span.clone()]).collect::<String>(), text.as_str());
-        let quoter = Quoter::new(&text, policy());
-        for entry in &outline.entries {
-            for unit in &outline.units[entry.head.clone()] {
-                for quote in quoter.quotes(unit.content.clone(), std::slice::from_ref(&entry.period.span), 8) {
-                    prop_assert!((1..=8).contains(&text[quote.span].chars().count()));
-                }
+        let page = sorted(&text);
+        let (entries, title) = (entries(&page), SCHEMA.properties[0].first_text().unwrap());
+        for index in 0..entries.len() {
+            for offer in EntryFields::new(&page, &entries, index, 0, None).offers(title) {
+                prop_assert!(text.contains(&offer.text) && offer.text.chars().count() <= title.max_chars);
+                prop_assert!(offer.weight > 0.0 && offer.weight.is_finite());
             }
         }
     }

@@ -23,7 +23,11 @@ macro_rules! built_in {
     };
 }
 
-static BUILT_IN: [BuiltIn; 2] = [built_in!("cv-brief:v1", "cv-brief-v1"), built_in!("cv-career:v2", "cv-career-v2")];
+static BUILT_IN: [BuiltIn; 3] = [
+    built_in!("cv-brief:v1", "cv-brief-v1"),
+    built_in!("cv-career:v2", "cv-career-v2"),
+    built_in!("cv-career:v3", "cv-career-v3"),
+];
 
 fn built_in(name: &str) -> Option<Result<Profile, Failure>> {
     let own = BUILT_IN.iter().find(|own| own.name == name)?;
@@ -76,6 +80,7 @@ mod tests {
         let digests = [
             "02e8e68c27e796d791a5ea80152547e6ff47af145dbcdab53f54d33d19817283",
             "0abbdfd7d546da0c32fca7fdc68a6ac55b3e96341ac53179aed8506b1f5e519a",
+            "e890b106ffcc4bc969684a345c1f409ef976566adca980c57078e494124543b3",
         ];
         assert_eq!(BUILT_IN.each_ref().map(|own| pinned_spec(own.name).unwrap().digest().to_string()), digests);
     }

@@ -1,166 +1,102 @@
-//! Answers under a policy. The model reads the input a piece at a time, and after each dated entry
-//! writes a note in the margin, such as `=> job {"title": "…"}`: a small model is far surer of the
-//! lines that it has just read than of a whole document. The other properties follow as its answer.
+//! Reads an input as a series of short questions. Each shows the model only the lines that it is about, straight
+//! after the profile's prompt: a small model is far surer of those than of a whole document, and the cost grows
+//! with what can be quoted, not with the input.
 
+mod answer;
 mod notes;
-mod secret;
 
-use serde_json::{Map, Value};
-
-use self::notes::Record;
 use super::{
-    Stop, Task, fit,
-    transcript::Transcript,
-    walk::{self, Scope, Walker},
+    Model, ModelError, Stop, Task,
+    fit::Draft,
+    transcript::{Choice, Transcript},
+    walk,
 };
-use crate::{
-    decode::ModelError,
-    outline::{Outline, Quote, Quoter, Section, Span},
-    profile::schema::{Node, Policy, Property},
-};
+use crate::outline::{self, Doubt, Page, Section, Sorter};
 
+/// What opens a note in the margin, as the prompt's examples show it.
 const NOTE: &str = "=>";
-
-/// Weights that tilt the model's choices by what the layout says. Its probabilities are multiplied by them.
-const LIKELY: f32 = 1.0;
-const DOUBTFUL: f32 = 0.2;
-const UNLIKELY: f32 = 0.01;
+/// The note on a heading or an entry that belongs to no property.
+const NO_PROPERTY: &str = "other";
+/// The layout alone sorts any further unknown headings.
+const MAX_HEADINGS_ASKED: usize = 12;
 
 pub struct Reader<'a> {
-    walker: Walker<'a>,
-    properties: &'a [Property],
-    policy: &'a Policy,
+    model: &'a dyn Model,
+    page: Page<'a>,
     task: &'a Task<'a>,
-    outline: Outline,
-    /// How many units the model has been shown.
-    shown: usize,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(transcript: Transcript<'a>, properties: &'a [Property], policy: &'a Policy, task: &'a Task<'a>) -> Self {
-        let mut walker = Walker::new(transcript);
-        walker.source = Some((task.text, Quoter::new(task.text, policy)));
-        let mut outline = Outline::new(task.text, properties, policy);
-        if properties.iter().all(|property| property.dated().is_none()) {
-            outline.entries.clear();
-        }
-        Self { walker, properties, policy, task, outline, shown: 0 }
+    pub fn new(model: &'a dyn Model, page: Page<'a>, task: &'a Task<'a>) -> Self {
+        Self { model, page, task }
     }
 
-    pub async fn answer(mut self) -> Result<Value, ModelError> {
-        let secret_known = self.secret_in_opening().await?;
-        let records = self.note_entries().await?;
-        if !secret_known {
-            self.secret_in_signature().await?;
-        }
-        self.show(self.outline.units.len()).await?;
-        self.walker.transcript.read(self.task.suffix).await?;
-        let mut answer = Value::Object(self.finish(records).await?);
-        if let Some((_, quoter)) = &self.walker.source {
-            self.walker.left_out |= fit::censor(&mut answer, self.properties, quoter);
-        }
-        fit::flag(&mut answer, self.properties, self.policy, self.walker.left_out);
-        Ok(answer)
+    pub async fn answer(mut self) -> Result<Draft, ModelError> {
+        self.sort_headings().await?;
+        self.find_secret().await?;
+        let mut draft = Draft::default();
+        self.read_entries(&mut draft).await?;
+        self.read_other_properties(&mut draft).await?;
+        draft.censor(self.page.properties, &self.page.withheld);
+        Ok(draft)
     }
 
-    /// Feeds the units before `end`.
-    async fn show(&mut self, end: usize) -> Result<(), ModelError> {
-        let units = (self.shown..end).filter(|at| !self.is_skimmed(*at));
-        let text: String = units.map(|at| &self.task.text[self.outline.units[at].span.clone()]).collect();
-        self.shown = self.shown.max(end);
-        if text.is_empty() {
+    /// A transcript in which the model has read these units and starts a note.
+    async fn note_on(&self, units: &[usize]) -> Result<Transcript<'a>, ModelError> {
+        let mut transcript = Transcript::new(self.model, self.task, &self.page.excerpt(units), &[]).await?;
+        transcript.write(NOTE);
+        Ok(transcript)
+    }
+
+    /// The choice that the model notes under these units. None if they do not fit its context.
+    async fn ask(&self, units: &[usize], choices: &[Choice]) -> Result<Option<usize>, ModelError> {
+        unless_spent(self.note_on(units).await?.decide(choices).await)
+    }
+
+    async fn sort_headings(&mut self) -> Result<(), ModelError> {
+        let mut sorter = Sorter::new(&self.page);
+        let mut asked = 0;
+        while let Some(doubt) = sorter.next_doubt(&mut self.page) {
+            let section = match &self.page.policy.heading_label {
+                Some(label) if asked < MAX_HEADINGS_ASKED => self.sort_heading(label, &doubt).await?,
+                _ => None,
+            };
+            asked += 1;
+            sorter.settle(&mut self.page, section.unwrap_or_else(|| doubt.by_layout()));
+        }
+        Ok(())
+    }
+
+    async fn sort_heading(&self, label: &str, doubt: &Doubt) -> Result<Option<Section>, ModelError> {
+        let choice = |(section, weight): &(Section, f32)| {
+            let name = section.owners().first().map_or(NO_PROPERTY, |index| &self.page.properties[*index].name);
+            Choice { text: format!(" {label} {name}\n"), weight: *weight }
+        };
+        let chosen = self.ask(&doubt.units, &doubt.options.iter().map(choice).collect::<Vec<_>>()).await?;
+        Ok(chosen.map(|chosen| doubt.options[chosen].0.clone()))
+    }
+
+    /// The layout's best guess is withheld whatever the model says, since withholding too much is the smaller harm.
+    async fn find_secret(&mut self) -> Result<(), ModelError> {
+        let Some(secret) = &self.page.policy.secret else { return Ok(()) };
+        let (offers, units) = outline::secret_offers(&self.page, secret);
+        if outline::withhold_evident_secret(&mut self.page, secret) {
             return Ok(());
         }
-        self.walker.transcript.read_text(&format!("{}\n", text.trim_end())).await
-    }
-
-    /// Whether a unit describes a dated entry. Nothing is quoted from those, so they need not be read.
-    fn is_skimmed(&self, at: usize) -> bool {
-        let (unit, entries) = (&self.outline.units[at], &self.outline.entries);
-        (self.policy.skim && unit.is_detail() && unit.section.is_dated(self.properties))
-            && entries.iter().any(|entry| entry.section == unit.section)
-            && !entries.iter().any(|entry| entry.head.contains(&at))
-    }
-
-    /// The number of units before the first entry.
-    fn opening(&self) -> usize {
-        let mut entries = self.outline.entries.iter();
-        let first = entries.find(|entry| entry.period.end.is_some() || entry.section != Section::Unknown);
-        first.map_or(self.outline.units.len(), |entry| entry.at)
-    }
-
-    /// The dated lists that the notes settle. Without entries, one is left to be asked for like any other
-    /// list, if a heading promises items or the text has no dates that the host can read.
-    fn dated_lists(&mut self, records: &[Record]) -> Map<String, Value> {
-        let mut lists = Map::new();
-        for (index, property) in self.properties.iter().enumerate() {
-            let Some(list) = property.list().filter(|list| list.dated.is_some()) else { continue };
-            let mut items = Vec::new();
-            for record in records.iter().filter(|record| record.property == index) {
-                items.extend((!walk::repeats(&record.item, &items)).then(|| record.item.clone()));
-            }
-            self.walker.left_out |= items.len() > list.max_items;
-            items.truncate(list.max_items);
-            if !items.is_empty() || !(self.outline.has_section(index) || self.outline.entries.is_empty()) {
-                lists.insert(property.name.clone(), items.into());
-            }
+        let lead = format!(" {} ", secret.label);
+        let chosen = self.ask(&units, &walk::quoted(&lead, &offers).collect::<Vec<_>>()).await?;
+        let best_guess = offers.iter().rev().max_by(|a, b| a.weight.total_cmp(&b.weight));
+        for offer in best_guess.into_iter().chain(chosen.map(|chosen| &offers[chosen])) {
+            self.page.keep_secret(&offer.text);
         }
-        lists
+        Ok(())
     }
+}
 
-    /// Asks for the properties that the notes did not settle.
-    async fn finish(&mut self, records: Vec<Record>) -> Result<Map<String, Value>, ModelError> {
-        let mut answer = self.dated_lists(&records);
-        let is_open = |name: &String| !answer.contains_key(name) && *name != self.policy.left_out;
-        let open: Vec<_> = self.properties.iter().enumerate().filter(|(_, property)| is_open(&property.name)).collect();
-        let mut quoted: Vec<_> =
-            records.into_iter().flat_map(|record| record.quoted).chain(self.title_line()).collect();
-        self.walker.transcript.write("{");
-        for (asked, &(index, property)) in open.iter().enumerate() {
-            // Half of the budget is held back in equal shares, so that no property can starve a later one.
-            let later = open.len() - 1 - asked;
-            self.walker.transcript.allowance =
-                self.task.max_tokens - later * self.task.max_tokens / (2 * self.properties.len());
-            self.walker.scope = self.section_scope(index, &quoted);
-            self.walker.transcript.write(&self.walker.layout.key(property, asked));
-            let closer = if later == 0 { "}" } else { "," };
-            let value = match self.walker.value(&property.node, &[], &[closer.to_owned()]).await {
-                Ok((value, _)) => value,
-                Err(Stop::Spent) => walk::blank(&property.node),
-                Err(Stop::Failed(fault)) => return Err(fault),
-            };
-            answer.insert(property.name.clone(), value);
-            quoted = std::mem::take(&mut self.walker.scope.used);
-        }
-        Ok(answer)
-    }
-
-    /// A property with headings is quoted from its own section. Beyond that, a single value may come from the opening.
-    /// A list without a section may follow a mention of it ("My strengths are …"), from anywhere
-    /// if its words are listed, and from any line under no known heading if it is dated and the host found no dates.
-    fn section_scope(&self, index: usize, quoted: &[Span]) -> Scope {
-        let Outline { units, entries } = &self.outline;
-        let (property, promised) = (&self.properties[index], self.outline.has_section(index));
-        let in_entry = |at| entries.iter().any(|entry| entry.head.contains(&at) && entry.period.end.is_some());
-        let listed = |item: &Node| matches!(item.first(), Node::Text(text) if !text.only.is_empty());
-
-        let unread = property.dated().is_some() && entries.is_empty();
-        let regions = units.iter().enumerate().filter_map(|(at, unit)| {
-            let (loose, whole) = (unit.section == Section::Unknown, unit.content.clone());
-            let (span, weight) = match property.list() {
-                _ if unit.section.is_of(index) || property.headings.is_empty() => (whole, LIKELY),
-                _ if in_entry(at) || self.is_skimmed(at) => return None,
-                None if loose && at < self.opening() => (whole, if promised { DOUBTFUL } else { LIKELY }),
-                Some(list) if !promised && (listed(&list.item) || (loose && unread)) => (whole, LIKELY),
-                Some(_) if !promised => {
-                    let mention = property.headings.end_of_first(&self.task.text[whole.clone()])?;
-                    (whole.start + mention..whole.end, LIKELY)
-                }
-                _ => return None,
-            };
-            Some(Quote { span, weight })
-        });
-        let empty = if property.list().is_some() { 0.0 } else { LIKELY };
-        Scope { regions: regions.collect(), used: quoted.to_vec(), empty, promised, period: None }
+fn unless_spent<T>(outcome: Result<T, Stop>) -> Result<Option<T>, ModelError> {
+    match outcome {
+        Ok(value) => Ok(Some(value)),
+        Err(Stop::Spent) => Ok(None),
+        Err(Stop::Failed(fault)) => Err(fault),
     }
 }

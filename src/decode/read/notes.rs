@@ -1,165 +1,119 @@
-//! The note after each dated entry: which list it belongs to, and the words that name it.
+//! The note on each entry, such as `=> job {"title": "…"}`: which list it belongs to, and the words that name it.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::HashMap};
 
 use serde_json::Value;
 
-use super::{DOUBTFUL, LIKELY, NOTE, Reader, Stop, Task, UNLIKELY};
+use super::{NO_PROPERTY, Reader, unless_spent};
 use crate::{
     decode::{
-        ModelError,
+        ModelError, Stop,
+        fit::Draft,
         transcript::Choice,
-        walk::{self, Scope},
+        walk::{self, Walker},
     },
-    outline::{Entry, Period, Quote, Section, Span},
-    profile::schema::{Node, Property, Text},
+    outline::{self, Entry, EntryFields, Precedent},
 };
 
-/// The note on an entry that belongs to no list.
-const NO_LIST: &str = "other";
-/// Of more entries than this, the newest are read.
-const MAX_ENTRIES: usize = 40;
-const HINTED: f32 = 8.0;
+/// So many entries are read for a list beyond those that it has room for, since the model may refuse some.
+const SPARE_ENTRIES: usize = 4;
 
 /// An item of the dated list `property`.
-pub struct Record {
-    pub property: usize,
-    period: Period,
-    pub item: Value,
-    pub quoted: Vec<Span>,
-    /// How many units above the date its last quotation stands, or stood for the first record that had it.
-    lead: usize,
+struct Record {
+    entry: usize,
+    property: usize,
+    item: Value,
+    was_cut: bool,
+    precedent: Option<Precedent>,
 }
 
-impl<'a> Reader<'a> {
-    /// The records, newest first.
-    pub(super) async fn note_entries(&mut self) -> Result<Vec<Record>, ModelError> {
-        let mut entries = self.outline.entries.clone();
-        // Where the lists have headings of their own, other headings can be trusted too.
-        if self.outline.units.iter().any(|unit| unit.section.is_dated(self.properties)) {
-            entries.retain(|entry| entry.section != Section::Other);
-        }
-        entries.sort_by_key(|entry| newest_first(&entry.period));
-        self.walker.left_out |= entries.len() > MAX_ENTRIES;
-        entries.truncate(MAX_ENTRIES);
-        entries.sort_by_key(|entry| entry.head.start);
-
-        let Task { prefix, text_tokens, suffix, context, max_tokens, .. } = *self.task;
-        let spare = context.saturating_sub(prefix.len() + text_tokens.len() + suffix.len() + max_tokens);
-        self.walker.transcript.allowance = max_tokens * 3 / 4;
+impl Reader<'_> {
+    /// Fills the dated lists, newest first.
+    pub(super) async fn read_entries(&self, draft: &mut Draft) -> Result<(), ModelError> {
+        let entries = outline::entries(&self.page);
         let mut records = Vec::<Record>::new();
-        for entry in &entries {
-            self.show(entry.head.end).await?;
-            let mark = self.walker.transcript.mark();
-            let note = self.note(entry, records.last()).await;
-            // Earlier notes show the model this text's layout, so they stay while the context has room.
-            if note.is_err() || self.walker.transcript.written() > spare {
-                self.walker.transcript.rewind(mark);
-            }
-            match note {
-                Ok(record) => records.extend(record),
-                Err(Stop::Spent) => self.walker.left_out = true,
-                Err(Stop::Failed(fault)) => return Err(fault),
+        for index in self.entries_worth_reading(&entries, draft) {
+            let precedent = records.last().and_then(|record| record.precedent.as_ref());
+            match unless_spent(self.note(&entries, index, precedent).await)? {
+                Some(record) => records.extend(record),
+                None => self.leave_out(self.likeliest_list(&entries[index]), draft),
             }
         }
-        records.sort_by_key(|record| newest_first(&record.period));
-        Ok(records)
-    }
-
-    async fn note(&mut self, entry: &Entry, previous: Option<&Record>) -> Result<Option<Record>, Stop> {
-        let dated = |(index, property): (usize, &'a Property)| Some((index, property.dated()?, property.list()?));
-        let lists: Vec<_> = self.properties.iter().enumerate().filter_map(dated).collect();
-        let mut choices: Vec<_> = lists
-            .iter()
-            .map(|(index, word, list)| Choice {
-                text: format!(" {word} "),
-                weight: self.odds(entry, *index) * self.hinted(entry, &list.item),
-            })
-            .collect();
-        choices.push(Choice { text: format!(" {NO_LIST}\n"), weight: self.odds_of_none(entry) });
-        self.walker.transcript.write(NOTE);
-        let chosen = self.walker.transcript.choose(&choices).await?;
-        self.walker.transcript.write(&choices[chosen].text);
-        let Some(&(property, _, list)) = lists.get(chosen) else { return Ok(None) };
-
-        let previous = previous.filter(|previous| previous.property == property);
-        self.walker.scope = self.entry_scope(entry, previous);
-        let (item, _) = self.walker.item(&list.item, &["\n".to_owned()]).await?;
-        self.walker.transcript.write("\n");
-        let quoted = self.walker.scope.used.split_off(1);
-        let above = self.outline.units[..entry.at].iter().rev();
-        let lead = above.take_while(|unit| quoted.last().is_some_and(|last| last.start < unit.span.end)).count();
-        let inherited = previous.filter(|previous| previous.quoted.last() == quoted.last());
-        let lead = inherited.map_or(lead, |previous| previous.lead);
-        Ok((!walk::is_blank(&item, &list.item)).then(|| Record {
-            property,
-            period: entry.period.clone(),
-            item,
-            quoted,
-            lead,
-        }))
-    }
-
-    /// How likely the layout makes it that `entry` belongs to the list `property`.
-    fn odds(&self, entry: &Entry, property: usize) -> f32 {
-        match &entry.section {
-            section if section.is_of(property) => LIKELY,
-            section if section.is_dated(self.properties) => UNLIKELY,
-            _ if !self.outline.has_section(property) => LIKELY,
-            _ if self.is_passing_date(entry) => UNLIKELY,
-            _ => DOUBTFUL,
+        records.sort_by_key(|record| newest_first(&entries[record.entry]));
+        for (index, property) in self.page.properties.iter().enumerate() {
+            let Some(list) = property.list().filter(|list| list.dated.is_some()) else { continue };
+            let mut items = Vec::new();
+            for record in records.iter().filter(|record| record.property == index) {
+                if !walk::repeats(&record.item, &items) {
+                    items.push(record.item.clone());
+                }
+                if record.was_cut || items.len() > list.max_items {
+                    self.leave_out(Some(index), draft);
+                }
+            }
+            items.truncate(list.max_items);
+            draft.values.insert(property.name.clone(), items.into());
         }
+        Ok(())
     }
 
-    /// A lone date in a sentence or before the first entry, such as a date of birth.
-    fn is_passing_date(&self, entry: &Entry) -> bool {
-        entry.period.end.is_none() && (self.outline.units[entry.at].is_detail() || entry.at < self.opening())
+    fn leave_out(&self, list: Option<usize>, draft: &mut Draft) {
+        draft.cut.extend(list.map(|list| self.page.properties[list].name.clone()));
     }
 
-    fn odds_of_none(&self, entry: &Entry) -> f32 {
-        let hinted = self.policy.other_hints.occur_in(&self.task.text[self.outline.units[entry.at].span.clone()]);
-        match (entry.section.is_dated(self.properties), entry.period.end) {
-            _ if hinted || entry.section == Section::Other => LIKELY / (UNLIKELY * UNLIKELY),
-            (true, Some(_)) => UNLIKELY,
-            (true, None) | (false, Some(_)) => DOUBTFUL,
-            (false, None) if self.is_passing_date(entry) => LIKELY / UNLIKELY,
-            (false, None) => LIKELY,
-        }
+    fn likeliest_list(&self, entry: &Entry) -> Option<usize> {
+        let weights = outline::list_weights(&self.page, entry).into_iter().rev();
+        weights.max_by(|a, b| a.1.total_cmp(&b.1)).and_then(|(list, _)| list)
     }
 
-    /// Hints in an entry's lines speak for a list, those of the item's first field twice over.
-    fn hinted(&self, entry: &Entry, item: &Node) -> f32 {
-        let (Node::Object(fields), units) = (item, &self.outline.units[entry.head.clone()]) else { return 1.0 };
-        let holds =
-            |field: &&Text| units.iter().any(|unit| field.hints.occur_in(&self.task.text[unit.content.clone()]));
-        HINTED.powi(fields.iter().chain(fields.first()).filter_map(Property::text).filter(holds).count() as i32)
+    /// The newest entries of each list, in the text's order. This bounds the time that any input can take.
+    fn entries_worth_reading(&self, entries: &[Entry], draft: &mut Draft) -> Vec<usize> {
+        let mut newest: Vec<usize> = (0..entries.len()).collect();
+        newest.sort_by_key(|index| newest_first(&entries[*index]));
+        let mut counts = HashMap::<Option<usize>, usize>::new();
+        newest.retain(|index| {
+            let list = self.likeliest_list(&entries[*index]);
+            let room =
+                list.and_then(|list| self.page.properties[list].list()).map_or(SPARE_ENTRIES, |list| list.max_items);
+            let count = counts.entry(list).or_default();
+            *count += 1;
+            let is_read = *count <= room + SPARE_ENTRIES;
+            if !is_read {
+                self.leave_out(list, draft);
+            }
+            is_read
+        });
+        newest.sort_unstable();
+        newest
     }
 
-    /// An entry is named by its own lines or, less likely, by a line above that several entries share.
-    fn entry_scope(&self, entry: &Entry, previous: Option<&Record>) -> Scope {
-        let units = &self.outline.units;
-        // Where lines lead up to the date, those after it more often give a place or a description.
-        let weight = |at: usize| if at > entry.at && entry.head.start < entry.at { DOUBTFUL } else { LIKELY };
-        let head = entry.head.clone().map(|at| Quote { span: units[at].content.clone(), weight: weight(at) });
-        let free = self.outline.entries.iter().map(|other| other.head.end).filter(|end| *end <= entry.head.start).max();
-        let above = units[free.unwrap_or(0)..entry.head.start].iter().rev().filter(|unit| !unit.is_blank()).take(2);
-        let above =
-            above.filter(|unit| !unit.is_detail() && unit.section == entry.section).map(|unit| unit.content.clone());
-        let above = above.map(|span| Quote { span, weight: DOUBTFUL });
-        // An entry with fewer lines than the one before it lacks the line that they share.
-        let shared = previous.filter(|previous| entry.at - entry.head.start < previous.lead);
-        let shared = shared.and_then(|previous| Some(Quote { span: previous.quoted.last()?.clone(), weight: LIKELY }));
-        let regions = head.chain(above).chain(shared).collect();
-        Scope {
-            regions,
-            used: vec![entry.period.span.clone()],
-            empty: UNLIKELY,
-            promised: false,
-            period: Some(entry.period.clone()),
-        }
+    async fn note(
+        &self,
+        entries: &[Entry],
+        index: usize,
+        precedent: Option<&Precedent>,
+    ) -> Result<Option<Record>, Stop> {
+        let (page, entry) = (&self.page, &entries[index]);
+        let lists = outline::list_weights(page, entry);
+        let choice = |(list, weight): &(Option<usize>, f32)| {
+            let word = list.and_then(|list| page.properties[list].dated());
+            Choice { text: word.map_or(format!(" {NO_PROPERTY}\n"), |word| format!(" {word} ")), weight: *weight }
+        };
+        let mut transcript = self.note_on(&EntryFields::units_to_show(page, entry, precedent)).await?;
+        let chosen = transcript.decide(&lists.iter().map(choice).collect::<Vec<_>>()).await?;
+        let Some(property) = lists[chosen].0 else { return Ok(None) };
+        let Some(list) = page.properties[property].list() else { return Ok(None) };
+
+        let mut fields = EntryFields::new(page, entries, index, property, precedent);
+        let mut walker = Walker::new(&mut transcript, &mut fields);
+        let item = walker.item(&list.item).await?;
+        let was_cut = walker.was_cut;
+        let record = Record { entry: index, property, item, was_cut, precedent: fields.into_precedent() };
+        Ok(Some(record).filter(|record| !walk::is_blank(&record.item, &list.item)))
     }
 }
 
-fn newest_first(period: &Period) -> impl Ord + use<> {
-    Reverse((period.last(), period.start))
+/// An entry without a date comes last.
+fn newest_first(entry: &Entry) -> impl Ord + use<> {
+    Reverse(entry.period.as_ref().map(|period| (period.last(), period.start)))
 }

@@ -3,22 +3,21 @@
 
 mod compose;
 
-use super::{Model, Prompt, Stop};
-use crate::decode::{Candidate, ModelError, Token, TokenId, ids};
+use super::{Model, Prompt, Stop, Task};
+use crate::{
+    decode::{Candidate, ModelError, Token, TokenId, ids},
+    outline::weights::NEGLIGIBLE,
+};
 
-/// How many of the likeliest tokens are searched for one that is allowed: a few, and failing that many.
-const SEARCH_WIDTHS: [usize; 2] = [48, 1024];
+/// How many of the likeliest tokens are read. Any other counts as no likelier than the last of these.
+const RANKED_TOKENS: usize = 64;
+/// The engine needs room for the token that it samples, and for one more.
+const CONTEXT_MARGIN: usize = 2;
 
 /// One way to go on. Its weight multiplies the model's probability. No choice may start another.
 pub struct Choice {
     pub text: String,
     pub weight: f32,
-}
-
-impl Choice {
-    pub fn even(text: String) -> Self {
-        Self { text, weight: 1.0 }
-    }
 }
 
 /// A place to which the transcript can go back.
@@ -36,75 +35,79 @@ pub struct Transcript<'a> {
     read: usize,
     context: usize,
     /// The tokens that the model has picked, and the most that it may.
-    pub sampled: usize,
+    sampled: usize,
     pub allowance: usize,
 }
 
 impl<'a> Transcript<'a> {
-    pub fn new(model: &'a dyn Model, context: usize, allowance: usize) -> Self {
-        Self { model, sealed: Vec::new(), open: String::new(), read: 0, context, sampled: 0, allowance }
-    }
-
-    /// Adds tokens that are no part of the answer.
-    pub async fn read(&mut self, tokens: &[TokenId]) -> Result<(), ModelError> {
-        let open = std::mem::take(&mut self.open);
-        self.sealed.extend(self.tokenize(&open).await?);
-        self.sealed.extend(tokens);
-        self.read += tokens.len();
-        Ok(())
-    }
-
-    pub async fn read_text(&mut self, text: &str) -> Result<(), ModelError> {
-        self.read(&self.tokenize(text).await?).await
+    /// The profile's prompt, an excerpt of the input, and `ending`. Nothing is evaluated until there is a choice.
+    pub async fn new(
+        model: &'a dyn Model,
+        task: &Task<'_>,
+        excerpt: &str,
+        ending: &[TokenId],
+    ) -> Result<Self, ModelError> {
+        let excerpt = if excerpt.is_empty() { Vec::new() } else { ids(&model.tokenize(excerpt).await?) };
+        let sealed = [task.prefix, &excerpt, ending].concat();
+        let (read, context, allowance) = (sealed.len(), task.context, task.max_tokens);
+        Ok(Self { model, sealed, open: String::new(), read, context, sampled: 0, allowance })
     }
 
     pub fn write(&mut self, text: &str) {
         self.open.push_str(text);
     }
 
-    /// No fewer than the tokens written so far.
-    pub fn written(&self) -> usize {
-        self.sealed.len() - self.read + self.open.len()
-    }
-
     pub fn mark(&self) -> Mark {
         Mark { sealed: self.sealed.len(), open: self.open.clone() }
     }
 
-    /// Takes back what was written since `mark`. Nothing may have been read since.
+    /// Takes back what was written since `mark`.
     pub fn rewind(&mut self, mark: Mark) {
         self.sealed.truncate(mark.sealed);
         self.open = mark.open;
     }
 
-    /// The index of the choice that the model prefers, which is left for the caller to write.
-    pub async fn choose(&mut self, choices: &[Choice]) -> Result<usize, Stop> {
-        let mut order: Vec<usize> = (0..choices.len()).collect();
-        let (text, weight) = (|at: usize| choices[at].text.as_str(), |at: usize| choices[at].weight);
-        order.sort_by(|a, b| text(*a).cmp(text(*b)).then(weight(*b).total_cmp(&weight(*a))));
-        order.dedup_by_key(|at| text(*at));
-        let mut live = order.as_slice();
-        'narrowed: while let [first, .., last] = *live {
-            // In sorted order, what the first and the last have in common, all have.
-            let (mut path, mut spelled) = self.shared(text(first), text(last)).await?;
-            // Each turn spells at least one more byte of a choice.
-            loop {
-                let Some((token, fitting)) = self.pick(&path, &spelled, choices, live).await? else {
-                    return Ok(live.iter().copied().max_by(|a, b| weight(*a).total_cmp(&weight(*b))).unwrap_or(first));
-                };
-                if fitting.len() < live.len() {
-                    live = fitting;
-                    continue 'narrowed;
-                }
-                path.push(token.id);
-                spelled.extend(token.bytes);
+    /// Writes the choice that the model prefers, and returns its index. Every decision of the model but its own
+    /// words is made here.
+    pub async fn decide(&mut self, choices: &[Choice]) -> Result<usize, Stop> {
+        let mut live: Vec<usize> = (0..choices.len()).collect();
+        // Of equal texts the heaviest stays, and of equal weights the first.
+        live.sort_by(|a, b| {
+            choices[*a].text.cmp(&choices[*b].text).then(choices[*b].weight.total_cmp(&choices[*a].weight))
+        });
+        live.dedup_by_key(|at| &choices[*at].text);
+        loop {
+            let best = heaviest(choices, &live);
+            live.retain(|at| choices[*at].weight >= choices[best].weight * NEGLIGIBLE);
+            if live.len() <= 1 {
+                self.write(&choices[best].text);
+                return Ok(best);
             }
+            live = self.narrow(choices, &live).await?;
         }
-        Ok(live.first().copied().unwrap_or_default())
+    }
+
+    /// Fewer of the sorted choices in `live`: those that the model's next tokens leave.
+    async fn narrow(&mut self, choices: &[Choice], live: &[usize]) -> Result<Vec<usize>, Stop> {
+        // In sorted order, what the first and the last have in common, all have.
+        let ends = [live[0], live[live.len() - 1]].map(|at| choices[at].text.as_str());
+        let (mut path, mut spelled) = self.shared(&ends).await?;
+        // Each turn spells at least one more byte of a choice.
+        loop {
+            let Some((token, fitting)) = self.next_token(&path, &spelled, choices, live).await? else {
+                return Ok(vec![heaviest(choices, live)]);
+            };
+            if fitting.len() < live.len() {
+                return Ok(fitting.to_vec());
+            }
+            path.push(token.id);
+            spelled.extend(token.bytes);
+        }
     }
 
     /// The best next token after `path`, whose text is `spelled`, and the choices that it leaves.
-    async fn pick<'l>(
+    /// None if the model favours no choice enough to outweigh the heaviest.
+    async fn next_token<'l>(
         &mut self,
         path: &[TokenId],
         spelled: &[u8],
@@ -114,38 +117,40 @@ impl<'a> Transcript<'a> {
         let tokens = [&self.sealed, path].concat();
         self.room(&tokens)?;
         self.sampled += 1;
-        for width in SEARCH_WIDTHS {
-            let candidates = self.model.rank(self.prompt(&tokens), width).await?;
-            let scored = candidates.into_iter().filter(|token| !token.bytes.is_empty()).filter_map(|token| {
-                let fitting = fitting(&[spelled, &token.bytes].concat(), self.open.as_bytes(), choices, live);
-                let weight = fitting.iter().map(|at| choices[*at].weight).reduce(f32::max)?;
-                Some((token.logprob? + weight.ln(), token, fitting))
-            });
-            if let Some((_, token, fitting)) = scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-                return Ok(Some((token, fitting)));
-            }
-        }
-        Ok(None)
+        let candidates = self.model.rank(self.prompt(&tokens), RANKED_TOKENS).await?;
+        let unranked = candidates.get(RANKED_TOKENS - 1).and_then(|last| last.logprob).unwrap_or(f32::NEG_INFINITY);
+        let to_beat = unranked + choices[heaviest(choices, live)].weight.ln();
+        let scored = candidates.into_iter().filter(|token| !token.bytes.is_empty()).filter_map(|token| {
+            let fitting = fitting(&[spelled, &token.bytes].concat(), self.open.as_bytes(), choices, live);
+            let weight = fitting.iter().map(|at| choices[*at].weight).reduce(f32::max)?;
+            Some((token.logprob? + weight.ln(), token, fitting))
+        });
+        let best = scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, ..)| *score >= to_beat);
+        Ok(best.map(|(_, token, fitting)| (token, fitting)))
     }
 
-    /// The tokens with which the open text starts whether `a` or `b` follows it, and their text.
+    /// The tokens with which the open text starts whichever of `sequels` follows it, and their text.
     /// Those before the open text's last word are sealed instead.
-    async fn shared(&mut self, a: &str, b: &str) -> Result<(Vec<TokenId>, Vec<u8>), ModelError> {
-        let (a, b) = (format!("{}{a}", self.open), format!("{}{b}", self.open));
-        let (mut tokens, other) = tokio::try_join!(self.model.tokenize(&a), self.model.tokenize(&b))?;
-        if spell(&tokens) != a.as_bytes() {
-            return Err(inexact());
+    async fn shared(&mut self, sequels: &[&str]) -> Result<(Vec<TokenId>, Vec<u8>), ModelError> {
+        let mut shared: Option<Vec<Token>> = None;
+        for text in sequels.iter().map(|sequel| format!("{}{sequel}", self.open)) {
+            let tokens = self.model.tokenize(&text).await?;
+            if spell(&tokens) != text.as_bytes() {
+                return Err(inexact());
+            }
+            let kept = shared.get_or_insert_with(|| tokens.clone());
+            kept.truncate(kept.iter().zip(&tokens).take_while(|(a, b)| a == b).count());
         }
-        tokens.truncate(tokens.iter().zip(&other).take_while(|(a, b)| a == b).count());
-        let (mut offset, mut seal) = (0, (0, 0));
+        let mut tokens = shared.unwrap_or_default();
+        let (mut offset, mut sealed_tokens, mut sealed_bytes) = (0, 0, 0);
         for (index, token) in tokens.iter().enumerate() {
             if offset < self.open.len() && token.bytes.starts_with(b" ") {
-                seal = (index, offset);
+                (sealed_tokens, sealed_bytes) = (index, offset);
             }
             offset += token.bytes.len();
         }
-        self.sealed.extend(tokens.drain(..seal.0).map(|token| token.id));
-        self.open.drain(..seal.1);
+        self.sealed.extend(tokens.drain(..sealed_tokens).map(|token| token.id));
+        self.open.drain(..sealed_bytes);
         Ok((ids(&tokens), spell(&tokens)))
     }
 
@@ -155,13 +160,20 @@ impl<'a> Transcript<'a> {
 
     /// How many more tokens the model may pick after `tokens`.
     fn room(&self, tokens: &[TokenId]) -> Result<usize, Stop> {
-        let room = self.allowance.saturating_sub(self.sampled).min(self.context.saturating_sub(tokens.len() + 2));
+        let in_context = self.context.saturating_sub(tokens.len() + CONTEXT_MARGIN);
+        let room = self.allowance.saturating_sub(self.sampled).min(in_context);
         if room == 0 { Err(Stop::Spent) } else { Ok(room) }
     }
 
     fn prompt<'t>(&self, tokens: &'t [TokenId]) -> Prompt<'t> {
         Prompt { tokens, read: self.read }
     }
+}
+
+/// Of equal weights, the first.
+fn heaviest(choices: &[Choice], live: &[usize]) -> usize {
+    let by_weight = |a: &usize, b: &usize| choices[*a].weight.total_cmp(&choices[*b].weight).then(b.cmp(a));
+    live.iter().copied().max_by(by_weight).unwrap_or_default()
 }
 
 /// The sorted choices in `live` that agree with `written` when each follows `open`.
@@ -178,7 +190,7 @@ fn fitting<'l>(written: &[u8], open: &[u8], choices: &[Choice], live: &'l [usize
     &live[start..start + live[start..].partition_point(|at| text(at).starts_with(written))]
 }
 
-pub fn spell(tokens: &[Token]) -> Vec<u8> {
+fn spell(tokens: &[Token]) -> Vec<u8> {
     tokens.iter().flat_map(|token| &token.bytes).copied().collect()
 }
 

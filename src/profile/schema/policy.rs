@@ -1,17 +1,22 @@
 //! The root's `x-decoding`: what must never be quoted, and the vocabulary with which a text is read.
 //! All knowledge of a subject or a language is here, as a profile's data.
 
-use std::collections::HashSet;
-
 use regex::Regex;
 use serde::Deserialize;
-use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
+use super::words::{NamedWords, Words};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Policy {
-    /// The enum that takes its second value when something was left out, and else its first.
+    /// The property that says what was left out: a list of the names of the properties that were cut,
+    /// or an enum that takes its second value when any was.
     pub left_out: String,
+    /// Lists that any other may name as `@name`.
+    #[serde(default)]
+    pub(super) words: NamedWords,
+    /// The word with which the prompt's examples sort a heading. Without it, only entries are sorted.
+    pub heading_label: Option<String>,
     /// What matches can appear in no value. In every pattern, a group narrows the match to itself.
     #[serde(default)]
     pub withhold: Vec<Pattern>,
@@ -24,17 +29,43 @@ pub struct Policy {
     pub links: Words,
     /// Marks that end a clause, besides punctuation; for scripts that have no spaces.
     pub breaks: Option<Pattern>,
+    /// What matches is seldom a field of an entry, as a place or a grade is not.
+    #[serde(default)]
+    pub remarks: Vec<Pattern>,
     /// Words of headings whose entries belong to no property.
     #[serde(default)]
     pub other_headings: Words,
     /// Words beside a date which say that its entry belongs to no list.
     #[serde(default)]
     pub other_hints: Words,
-    /// Words that may stand in any heading.
+    /// Words under an unknown heading which say that it belongs to no property.
+    #[serde(default)]
+    pub other_section_hints: Words,
+    /// Words of a form's labels that name no field.
+    #[serde(default)]
+    pub other_labels: Words,
+    /// Words that may stand in any heading or label.
     #[serde(default)]
     pub heading_fillers: Words,
     #[serde(default)]
     pub calendar: Calendar,
+}
+
+impl Policy {
+    pub(super) fn resolve_words(&mut self) -> Result<(), String> {
+        let Calendar { months, present, since, until, fillers } = &mut self.calendar;
+        let own = [
+            &mut self.links,
+            &mut self.other_headings,
+            &mut self.other_hints,
+            &mut self.other_section_hints,
+            &mut self.other_labels,
+            &mut self.heading_fillers,
+        ];
+        let calendar = months.iter_mut().chain([present, since, until, fillers]);
+        let secret = self.secret.iter_mut().map(|secret| &mut secret.never);
+        own.into_iter().chain(calendar).chain(secret).try_for_each(|words| words.resolve(&self.words))
+    }
 }
 
 /// A first question. Its answer is never output, and none of its words can appear in a value.
@@ -74,63 +105,4 @@ impl TryFrom<String> for Pattern {
     fn try_from(pattern: String) -> Result<Self, regex::Error> {
         Regex::new(&pattern).map(Self)
     }
-}
-
-/// A set of words, written as rows with spaces between the words. Case and accents do not count.
-/// `word*` takes any ending, and `*word` is found anywhere inside a word.
-#[derive(Debug, Default, Deserialize)]
-#[serde(from = "Vec<String>")]
-pub struct Words {
-    whole: HashSet<String>,
-    starts: Vec<String>,
-    parts: Vec<String>,
-}
-
-impl From<Vec<String>> for Words {
-    fn from(rows: Vec<String>) -> Self {
-        let mut words = Self::default();
-        for word in rows.iter().flat_map(|row| row.split_whitespace()).map(fold) {
-            match (word.strip_prefix('*'), word.strip_suffix('*')) {
-                (Some(part), _) => words.parts.push(part.to_owned()),
-                (_, Some(start)) => words.starts.push(start.to_owned()),
-                _ => _ = words.whole.insert(word),
-            }
-        }
-        words
-    }
-}
-
-impl Words {
-    pub fn is_empty(&self) -> bool {
-        self.whole.is_empty() && self.starts.is_empty() && self.parts.is_empty()
-    }
-
-    /// Whether the set has a word that has been through [`fold`].
-    pub fn has(&self, folded: &str) -> bool {
-        self.whole.contains(folded)
-            || self.starts.iter().any(|start| folded.starts_with(start))
-            || self.parts.iter().any(|part| folded.contains(part))
-    }
-
-    /// Where the first word of `text` that is in the set ends.
-    pub fn end_of_first(&self, text: &str) -> Option<usize> {
-        let mut end = 0;
-        text.split_inclusive(' ').find_map(|word| {
-            end += word.len();
-            self.occur_in(word).then_some(end)
-        })
-    }
-
-    pub fn make_up(&self, text: &str) -> bool {
-        fold(text).split(|c: char| !c.is_alphanumeric()).all(|word| self.has(word))
-    }
-
-    pub fn occur_in(&self, text: &str) -> bool {
-        !self.is_empty() && fold(text).split(|c: char| !c.is_alphanumeric()).any(|word| self.has(word))
-    }
-}
-
-/// Lower case without accents, for comparing words.
-pub fn fold(text: &str) -> String {
-    text.nfkd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_lowercase).collect()
 }

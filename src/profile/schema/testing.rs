@@ -4,7 +4,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::Schema;
 
-pub const CAREER_SCHEMA: &str = include_str!("../../../profiles/cv-career-v2/output-schema.json");
+pub const CAREER_SCHEMA: &str = include_str!("../../../profiles/cv-career-v3/output-schema.json");
 
 pub fn career() -> Schema {
     Schema::parse(CAREER_SCHEMA).unwrap()

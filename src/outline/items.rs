@@ -1,0 +1,327 @@
+//! The items of a list that is not dated. Those that marks set apart under the list's heading need no model;
+//! the model picks the others out of their lines.
+
+use super::{
+    Span,
+    clauses::Clause,
+    page::Page,
+    passage::{Order, Passage, Readings},
+    quotes::Kind,
+    units::Section,
+    weights,
+};
+use crate::profile::schema::{List, Text, fold};
+
+/// A longer clause is no plain item.
+const MAX_ITEM_WORDS: usize = 6;
+const MAX_ITEM_WORDS_IN_SENTENCE: usize = 4;
+/// So many names in a row, alone on their line, are tags that only spaces part.
+const MIN_TAGS: usize = 4;
+/// The model reads no more for one list.
+const MAX_ASKED_BYTES: usize = 700;
+
+/// The items of the list `property` that are plainly listed, and those that the model must decide on.
+pub fn list_passages<'p>(page: &'p Page<'p>, property: usize, list: &List, field: &'p Text) -> [Passage<'p>; 2] {
+    let finder = Finder { page, property, field };
+    let mut listed = Passage::new(page, field, Order::Listed);
+    let mut doubtful = Vec::new();
+    for line in finder.lines() {
+        let clauses = finder.readings(&line);
+        let is_plain = clauses.iter().all(|readings| readings.len() == 1) && !finder.is_prose(line.unit);
+        if line.is_own && is_plain && (list.listed || !field.only.is_empty()) {
+            listed.add(line.unit, clauses);
+        } else {
+            doubtful.push((line.unit, clauses));
+        }
+    }
+    let mut asked = Passage::new(page, field, Order::Onward);
+    let mut asked_bytes = 0;
+    for (unit, clauses) in doubtful.into_iter().filter(|(_, clauses)| !clauses.is_empty()) {
+        if asked_bytes < MAX_ASKED_BYTES && listed.count_clauses() <= list.max_items {
+            asked_bytes += page.units[unit].span.len();
+            asked.add(unit, clauses);
+        }
+    }
+    [listed, asked]
+}
+
+struct Line {
+    unit: usize,
+    /// Items start at this offset or after it.
+    from: usize,
+    /// A heading or a label says that it holds the list's items.
+    is_own: bool,
+}
+
+struct Finder<'p> {
+    page: &'p Page<'p>,
+    property: usize,
+    field: &'p Text,
+}
+
+impl Finder<'_> {
+    /// The lines under the list's heading or label. Without any: the labelled lines within entries,
+    /// and what follows a mention of the list, as in "My strengths are …".
+    fn lines(&self) -> Vec<Line> {
+        let page = self.page;
+        let all = || (0..page.units.len()).filter(|at| !page.units[*at].is_heading);
+        let own = |unit: usize| Line { unit, from: page.units[unit].content.start, is_own: true };
+        let about: Vec<_> = all().filter(|at| page.units[*at].is_about(self.property)).collect();
+        let is_in_entry = |at: usize| {
+            let unit = &page.units[at];
+            unit.topic.is_some() && (unit.section == Section::Other || self.is_before_entry(at))
+        };
+        let outside: Vec<_> = about.iter().copied().filter(|at| !is_in_entry(*at)).collect();
+        let units = if outside.is_empty() { about } else { outside };
+        let lines: Vec<_> = units.into_iter().filter(|at| !self.belongs_to_sibling(*at)).map(own).collect();
+        if lines.iter().any(|line| !self.readings(line).is_empty()) {
+            return lines;
+        }
+        all().filter_map(|at| self.mention(at)).collect()
+    }
+
+    fn is_before_entry(&self, at: usize) -> bool {
+        let is_in_entries = self.page.units[at].section.is_dated(self.page.properties);
+        self.has_period_below(at) || (is_in_entries && self.page.has_section(self.property))
+    }
+
+    fn has_period_below(&self, at: usize) -> bool {
+        let part = self.page.units[at].part;
+        self.page.units[at..].iter().take_while(|unit| unit.part == part).any(|unit| unit.has_range())
+    }
+
+    /// Whether a line tells of its items in words, as in "Proficient in Maya, with an eye for detail".
+    fn is_prose(&self, at: usize) -> bool {
+        let clauses = self.page.clauses(at);
+        let is_led =
+            |clause: &Clause| self.without_lead(clause.span.clone()).is_some_and(|item| item.start > clause.span.start);
+        // The last item of any list may follow "and".
+        let inner = &clauses[..clauses.len().saturating_sub(1).max(1).min(clauses.len())];
+        self.field.only.is_empty() && (self.page.units[at].is_sentence || inner.iter().any(is_led))
+    }
+
+    /// Whether a line has the listed words of another list, such as the names of languages, and little else.
+    fn belongs_to_sibling(&self, at: usize) -> bool {
+        let page = self.page;
+        let siblings = page.properties.iter().filter_map(|sibling| sibling.first_text());
+        let mut listing = siblings.filter(|other| !other.only.is_empty() && self.field.only.is_empty());
+        let clauses = page.clauses(at);
+        let first_words = clauses.first().map(|first| page.words(first.span.clone())).unwrap_or_default();
+        let is_about_both = page.units[at].topic.as_ref().is_some_and(|topic| topic.owners().len() > 1);
+        listing.any(|other| {
+            let is_listed = |span: Span| other.only.make_up(&page.text[span]);
+            let is_whole_clause = clauses.first().is_some_and(|first| is_listed(first.span.clone()));
+            is_whole_clause || (is_about_both && first_words.iter().any(|word| is_listed(word.span.clone())))
+        })
+    }
+
+    fn mention(&self, at: usize) -> Option<Line> {
+        let (page, unit) = (self.page, &self.page.units[at]);
+        let is_in_entry = unit.has_range() && !unit.is_sentence;
+        let is_description = unit.section.is_dated(page.properties) && page.has_dated_section() && unit.is_bullet;
+        if is_in_entry || is_description || (page.holds_private(at) && !unit.is_sentence) {
+            return None;
+        }
+        if !self.field.only.is_empty() {
+            return Some(Line { unit: at, from: unit.content.start, is_own: false });
+        }
+        let is_unsorted =
+            unit.topic.is_none() && (unit.section == Section::Unknown || unit.section.is_dated(page.properties));
+        if !is_unsorted || (unit.section != Section::Unknown && self.has_period_below(at)) {
+            return None;
+        }
+        let is_label = |end: &usize| !page.content(at)[..*end].trim().contains(' ');
+        let mention = page.properties[self.property].headings.end_of_first(page.content(at));
+        let mention = mention.filter(|end| (unit.is_sentence && unit.section == Section::Unknown) || is_label(end));
+        let is_loose_list =
+            at >= page.opening() && self.is_row_of_items(at) && page.properties[self.property].list()?.listed;
+        let from = mention.or(is_loose_list.then_some(0))?;
+        Some(Line { unit: at, from: unit.content.start + from, is_own: false })
+    }
+
+    fn is_row_of_items(&self, at: usize) -> bool {
+        let clauses = self.page.clauses(at);
+        let is_short = |clause: &Clause| self.page.words(clause.span.clone()).len() <= MAX_ITEM_WORDS_IN_SENTENCE;
+        self.page.units[at].period.is_none() && clauses.len() >= MIN_TAGS && clauses.iter().all(is_short)
+    }
+
+    /// The ways to quote each clause of a line.
+    fn readings(&self, line: &Line) -> Vec<Readings> {
+        let spans = self.item_spans(line);
+        let mut clauses = Vec::new();
+        for (index, span) in spans.iter().enumerate() {
+            let odds = match (line.is_own, index) {
+                (true, 0) => weights::ITEM_OPENS_LINE,
+                (true, _) => weights::ITEM_IN_LINE,
+                (false, _) => weights::ITEM_IN_PROSE,
+            };
+            if !self.field.only.is_empty() {
+                clauses.extend(self.listed_words(span.clone()).map(|word| vec![(word, odds)]));
+            } else if let Some(tags) = self.tags(span.clone()).filter(|_| spans.len() == 1) {
+                clauses.extend(tags);
+            } else {
+                clauses.push(self.phrases(span.clone(), line.unit, odds));
+            }
+        }
+        for readings in &mut clauses {
+            readings.retain(|(span, _)| self.field.admits(&self.page.text[span.clone()]));
+        }
+        clauses.retain(|readings| !readings.is_empty());
+        clauses
+    }
+
+    /// The clauses of a line that may be items: no category, and no words that only lead up to one.
+    fn item_spans(&self, line: &Line) -> Vec<Span> {
+        let clauses = self.clauses_with_items(line.unit, line.from);
+        if !self.field.only.is_empty() {
+            return clauses.into_iter().map(|clause| clause.span).collect();
+        }
+        let is_listed = self.page.properties[self.property].list().is_some_and(|list| list.listed);
+        let has_items_as_headings = !is_listed && self.has_long_items(line.unit);
+        if has_items_as_headings && !self.opens_long_item(line.unit) {
+            return Vec::new();
+        }
+        if clauses.len() == 1 && !has_items_as_headings && self.is_category(line.unit) {
+            return Vec::new();
+        }
+        // "Tools: Git" has a category, and "Git: expert" an item.
+        let is_category = |index: usize| {
+            let Some(next) = clauses.get(index + 1) else { return false };
+            let rest_is_one_cell = clauses[index + 1..].iter().all(|later| later.cell == next.cell);
+            let heads_row = index == 0 && next.cell > clauses[0].cell && rest_is_one_cell;
+            let is_rated = next.cell > clauses[index].cell
+                && self.page.text[clauses[index].span.end..next.span.start].contains(char::is_alphabetic);
+            (clauses[index].is_label && !is_rated)
+                || (heads_row && !is_rated && (clauses.len() > 2 || self.is_table(line.unit)))
+        };
+        // One clause in brackets is a remark, and several are items.
+        let is_bracketed = |index: usize| clauses.get(index).is_some_and(|clause| clause.is_bracketed);
+        let is_remark =
+            |index: usize| index > 0 && is_bracketed(index) && !is_bracketed(index - 1) && !is_bracketed(index + 1);
+        let items = (0..clauses.len()).filter(|index| !is_category(*index) && !is_remark(*index));
+        items.map(|index| clauses[index].span.clone()).collect()
+    }
+
+    fn clauses_with_items(&self, unit: usize, from: usize) -> Vec<Clause> {
+        let clauses = self.page.clauses(unit).into_iter().filter(|clause| clause.span.end > from);
+        let trimmed = |clause: Clause| {
+            let span = self.without_lead(clause.span.start.max(from)..clause.span.end)?;
+            Some(Clause { span, ..clause })
+        };
+        clauses.filter_map(trimmed).collect()
+    }
+
+    /// "Proficient in Maya" without its first two words. None for "Expert". "Advanced Excel" stays whole.
+    fn without_lead(&self, clause: Span) -> Option<Span> {
+        let words = self.page.words(clause.clone());
+        let is_filler = |span: &Span| {
+            let word = &self.page.text[span.clone()];
+            self.field.fillers.make_up(word) || !word.contains(char::is_alphabetic)
+        };
+        let lead = words.iter().take_while(|word| word.kind == Kind::Link || is_filler(&word.span)).count();
+        words.get(lead)?;
+        let first = words[..lead].iter().rposition(|word| word.kind == Kind::Link).map_or(0, |link| link + 1);
+        let last = words.iter().rfind(|word| word.kind != Kind::Link)?;
+        Some(words[first].span.start..last.span.end)
+    }
+
+    /// Whether the lines of a section have a category in their first cell and a list in the second.
+    fn is_table(&self, at: usize) -> bool {
+        let page = self.page;
+        let mut rows = self.neighbours(at).filter_map(|row| page.text[page.units[row].span.clone()].split_once('\t'));
+        rows.any(|(category, items)| !category.contains(',') && items.contains(',') && !items.contains('\t'))
+    }
+
+    fn neighbours(&self, at: usize) -> impl Iterator<Item = usize> {
+        /// So many lines on either side show how a list is laid out.
+        const REACH: usize = 8;
+        let units = &self.page.units;
+        let around = at.saturating_sub(REACH)..units.len().min(at + REACH);
+        around.filter(move |other| units[*other].part == units[at].part && !units[*other].is_heading)
+    }
+
+    /// Whether items take several lines, as a certificate does with its issuer and date. Commas then part no items.
+    fn has_long_items(&self, at: usize) -> bool {
+        let page = self.page;
+        let is_date = |line: usize| page.units[line].period.is_some() && page.clauses(line).is_empty();
+        let is_row = |line: usize| page.clauses(line).len() >= MIN_TAGS;
+        let has_entries =
+            self.neighbours(at).any(|line| page.units[line].rank > 0 || (is_date(line) && page.units[line].opens_line));
+        has_entries && !is_row(at) && self.neighbours(at).any(|line| self.opens_long_item(line))
+    }
+
+    fn opens_long_item(&self, at: usize) -> bool {
+        let units = &self.page.units;
+        let follows_date = at > 0 && units[at - 1].period.is_some() && self.page.clauses(at - 1).is_empty();
+        let is_ranked = self.neighbours(at).any(|line| units[line].rank > 0);
+        if is_ranked {
+            units[at].rank > 0
+        } else {
+            at == 0 || units[at].after_gap || units[at - 1].is_heading || follows_date
+        }
+    }
+
+    /// Whether a line with one clause names the group of items below it.
+    fn is_category(&self, at: usize) -> bool {
+        let units = &self.page.units;
+        let count_items = |unit: usize| self.clauses_with_items(unit, 0).len();
+        let next_with_items = |line: usize| self.neighbours(line).find(|next| *next > line && count_items(*next) > 0);
+        let Some(next) = next_with_items(at) else { return false };
+        let (unit, below) = (&units[at], &units[next]);
+        let outranks = (unit.rank > 0 && below.rank == 0)
+            || (!unit.is_bullet && below.is_bullet && !self.page.content(next).contains(':'))
+            || (unit.is_bullet && below.indent > unit.indent);
+        let heads_row = |line: usize| {
+            count_items(line) == 1
+                && !units[line].is_bullet
+                && next_with_items(line).is_some_and(|row| count_items(row) > 1)
+        };
+        let first = self.page.heading_of(at).map_or(at, |heading| heading + 1);
+        let is_described = below.is_sentence && count_items(next) < MIN_TAGS;
+        !is_described && (outranks || self.page.look(at).has_colon || (heads_row(at) && heads_row(first)))
+    }
+
+    fn listed_words(&self, clause: Span) -> impl Iterator<Item = Span> {
+        let text = self.page.text;
+        let words = super::withheld::WORD.find_iter(&text[clause.clone()]);
+        let listed = words.filter(|word| self.field.only.has(&fold(word.as_str())));
+        listed.map(move |word| clause.start + word.start()..clause.start + word.end())
+    }
+
+    /// Each word of a row such as "AWS EC2 RDS Azure", alone or with the next.
+    fn tags(&self, clause: Span) -> Option<Vec<Readings>> {
+        let words = self.page.words(clause.clone());
+        let is_name = |span: &Span| self.page.text[span.clone()].contains(|c: char| c.is_uppercase() || c.is_numeric());
+        let is_odd = |span: &Span| self.page.text[span.clone()].chars().skip(1).any(|c| !c.is_lowercase());
+        let is_row = words.iter().all(|word| is_name(&word.span)) && words.iter().any(|word| is_odd(&word.span));
+        if words.len() < MIN_TAGS || !is_row || !self.page.properties[self.property].list()?.listed {
+            return None;
+        }
+        let readings = (0..words.len()).map(|at| {
+            let pair = words.get(at + 1).map(|next| words[at].span.start..next.span.end);
+            let pair = pair.map(|pair| (pair, weights::ITEM_OPENS_LINE * weights::TAG_OF_TWO_WORDS));
+            [(words[at].span.clone(), weights::ITEM_OPENS_LINE)].into_iter().chain(pair).collect()
+        });
+        Some(readings.collect())
+    }
+
+    /// A short clause whole, or else its phrases.
+    fn phrases(&self, clause: Span, unit: usize, odds: f32) -> Readings {
+        let in_sentence = self.is_prose(unit);
+        let words = self.page.words(clause.clone());
+        let fits = self.page.text[clause.clone()].chars().count() <= self.field.max_chars;
+        let has_link = words.iter().any(|word| word.kind == Kind::Link);
+        let is_short = match in_sentence {
+            true => words.len() <= MAX_ITEM_WORDS_IN_SENTENCE && !has_link,
+            false => words.len() <= MAX_ITEM_WORDS,
+        };
+        if fits && is_short {
+            return vec![(clause, odds)];
+        }
+        let quotes = self.page.quotes(clause, in_sentence, self.field.max_chars);
+        let phrases = quotes.into_iter().filter(|quote| quote.is_phrase());
+        let is_item = |span: &Span| self.without_lead(span.clone()).is_some_and(|trimmed| trimmed == *span);
+        let odds = if in_sentence { odds.min(weights::ITEM_IN_LINE) } else { odds };
+        phrases.filter(|quote| is_item(&quote.span)).map(|quote| (quote.span.clone(), odds * quote.weight())).collect()
+    }
+}

@@ -1,0 +1,61 @@
+//! No name, handle or personal site is output, whatever the model thinks.
+
+use serde_json::json;
+
+use crate::read;
+
+#[test]
+fn a_name_is_withheld_however_it_is_spaced_or_placed() {
+    let body = "## Experience\nOwner, Quillfeather Joinery\t2019 - 2021\n## Skills\nNora, Joinery\n";
+    for text in [
+        format!("Nora Quillfeather\n{body}"),
+        format!("# nora quillfeather\n{body}"),
+        format!("N O R A   Q U I L L F E A T H E R\n{body}"),
+        format!("N O R A Q U I L L F E A T H E R\n{body}"),
+        format!("NORA\nQUILLFEATHER\n{body}"),
+        format!("# Nora\n# Quillfeather\n{body}"),
+        format!("Curriculum Vitae\nQUILLFEATHER, Nora\n{body}"),
+        format!("# Resume: Nora Quillfeather\n{body}"),
+        format!("Site Joiner\nNew Haven\nNora Quillfeather\nnq.quillfeather@example.org\n{body}"),
+        format!("Surname: Quillfeather\nFirst name: Nora\n{body}"),
+        format!("{body}\n# Nora Quillfeather\n"),
+        format!("{body}\n## Contact\nNora Quillfeather\nnora@example.org\n"),
+    ] {
+        let result = read(&text);
+        let written = result.to_string().to_lowercase().replace(' ', "");
+        assert!(!written.contains("nora") && !written.contains("quillfeather"), "{text}\n{result}");
+        assert_eq!(result["experience"][0]["title"], "Owner", "{text}");
+    }
+}
+
+#[test]
+fn a_handle_or_a_personal_site_is_no_place_and_no_skill() {
+    for contact in [
+        "noraquill",
+        "nquill84",
+        "NoraQuill",
+        "@woodworm",
+        "nora-quill.dev",
+        "NoraQuill.io",
+        "woodworm.me",
+        "GitHub: woodworm",
+    ] {
+        let result = read(&format!("# Nora Quill\n{contact}\n## Skills\nJoinery\n{contact}\n"));
+        assert_eq!((&result["location"], &result["skills"]), (&json!(""), &json!(["Joinery"])), "{contact}");
+    }
+}
+
+#[test]
+fn the_name_of_a_tool_is_no_address() {
+    let skills = ["Node.js/React", "ASP.NET", "Socket.io", "CI/CD", "Marketing"];
+    assert_eq!(read(&format!("# Mark Quill\n## Skills\n{}\n", skills.join(", ")))["skills"], json!(skills));
+}
+
+#[test]
+fn a_headline_is_no_place() {
+    assert_eq!(read("# Nora Quill\nSenior Data Engineer\nnora@example.org\n## Skills\nSQL\n")["location"], "");
+    assert_eq!(
+        read("# Nora Quill\nData Engineer\nnora@example.org\tLeeds, England\n## Skills\nSQL\n")["location"],
+        "Leeds"
+    );
+}
