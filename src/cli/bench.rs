@@ -6,10 +6,15 @@ use anyhow::Context;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::{Common, engine_flags::LocalFlags, output, run::Line};
+use super::{
+    Common,
+    encoding_flag::EncodingFlag,
+    engine_flags::LocalFlags,
+    output,
+    run::{Line, fitted},
+};
 use crate::{
     documents,
-    engine::Runner,
     eval::bench::{self, Comparison, Run, Summary},
     profile::{mbongo::CURRENT, schema::Schema},
 };
@@ -30,6 +35,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     #[command(flatten)]
+    text: EncodingFlag,
+    #[command(flatten)]
     engine: LocalFlags,
 }
 
@@ -45,11 +52,12 @@ struct Row {
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
-    let (files, texts) = read(&args.files)?;
+    let (files, mut texts) = read(&args.files, args.text)?;
     let engine = args.engine.resolve().await?;
     let profiles = engine.profiles();
-    for (file, text) in files.iter().zip(&texts) {
-        let checked = profiles.iter().try_for_each(|profile| Runner::check(profile, text));
+    for (file, text) in files.iter().zip(&mut texts) {
+        // Every run gets the same text, so it must fit every profile.
+        let checked = profiles.iter().try_for_each(|profile| fitted(profile, file, text).map(|fitted| *text = fitted));
         checked.with_context(|| format!("cannot use {}", file.display()))?;
     }
     let create = |path: &PathBuf| File::create(path).with_context(|| format!("cannot write {}", path.display()));
@@ -93,11 +101,12 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn read(files: &[PathBuf]) -> anyhow::Result<(Vec<PathBuf>, Vec<String>)> {
+fn read(files: &[PathBuf], text: EncodingFlag) -> anyhow::Result<(Vec<PathBuf>, Vec<String>)> {
     if files.is_empty() {
         return Ok(SAMPLES.into_iter().map(|(name, text)| (name.into(), text.to_owned())).unzip());
     }
-    let read = |file: &PathBuf| documents::read(file).with_context(|| format!("cannot use {}", file.display()));
+    let read =
+        |file: &PathBuf| documents::read(file, text.encoding).with_context(|| format!("cannot use {}", file.display()));
     Ok((files.to_vec(), files.iter().map(read).collect::<Result<_, _>>()?))
 }
 

@@ -9,6 +9,7 @@ mod demo;
 mod devnet;
 mod doctor;
 mod drain;
+mod encoding_flag;
 mod engine_flags;
 mod front_flags;
 mod init;

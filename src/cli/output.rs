@@ -1,6 +1,9 @@
-//! Printing to stdout.
+//! Printing for people and for programs.
 
-use std::io::{ErrorKind, Write};
+use std::{
+    io::{ErrorKind, Write},
+    path::Path,
+};
 
 use comfy_table::{Table, presets};
 use serde::Serialize;
@@ -38,4 +41,11 @@ pub fn plain(text: &str) -> String {
         (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     text.chars().map(|c| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+}
+
+pub fn note_shortening(file: &Path, descriptions_cut: usize) {
+    if descriptions_cut > 0 {
+        let file = plain(&file.to_string_lossy());
+        eprintln!("{file}: shortened to fit, by {descriptions_cut} of the descriptions that the profile does not read");
+    }
 }

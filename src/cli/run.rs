@@ -10,10 +10,10 @@ use anyhow::ensure;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Common, engine_flags::LocalFlags, output};
+use super::{Common, encoding_flag::EncodingFlag, engine_flags::LocalFlags, output};
 use crate::{
     contract::{Code, Failure},
-    documents,
+    documents::{self, Encoding},
     engine::{Fault, Outcome, Runner},
     ids::Commitment,
     profile::Profile,
@@ -24,6 +24,8 @@ pub struct Args {
     /// Documents to answer; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    text: EncodingFlag,
     #[command(flatten)]
     engine: LocalFlags,
 }
@@ -89,7 +91,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let (profile, mut runner) = (&engine.profiles()[0], Runner::new(engine.clone(), engine.preset()));
     let mut status = ExitCode::SUCCESS;
     for file in &args.files {
-        let line = answer(&mut runner, profile, file).await?;
+        let line = answer(&mut runner, profile, file, args.text.encoding).await?;
         if line.failure_code.is_some() {
             status = ExitCode::FAILURE;
         }
@@ -99,11 +101,23 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     Ok(status)
 }
 
+/// The text as a client would send it under this profile.
+pub(super) fn fitted(profile: &Profile, file: &Path, text: &str) -> Result<String, Failure> {
+    let fitted = documents::fit_to(profile, text);
+    Runner::check(profile, &fitted.text)?;
+    output::note_shortening(file, fitted.descriptions_cut);
+    Ok(fitted.text)
+}
+
 /// The engine's start belongs to no one file, so it is left out of the time. A restart is not.
-pub(super) async fn answer(runner: &mut Runner, profile: &Profile, file: &Path) -> anyhow::Result<Line> {
+pub(super) async fn answer(
+    runner: &mut Runner,
+    profile: &Profile,
+    file: &Path,
+    encoding: Option<&'static Encoding>,
+) -> anyhow::Result<Line> {
     let started = Instant::now();
-    let text = documents::read(file).map_err(Failure::from);
-    let text = text.and_then(|text| Runner::check(profile, &text).map(|()| text));
+    let text = documents::read(file, encoding).map_err(Failure::from).and_then(|text| fitted(profile, file, &text));
     let reading = started.elapsed();
     if text.is_ok() {
         runner.warm().await?;

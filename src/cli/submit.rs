@@ -13,7 +13,7 @@ use self::{
     flags::ClientFlags,
     print::{Style, Summary},
 };
-use super::{Common, output};
+use super::{Common, encoding_flag::EncodingFlag, output};
 use crate::{
     chain::{self, Chain, Key},
     client::{
@@ -30,8 +30,8 @@ const SINGLE_TIMEOUT_S: u64 = 900;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Text, PDF or DOCX files, folders of them, or - for standard input. One file makes a new task on
-    /// every run; several files, a folder or --out make a batch, which the same command resumes
+    /// PDF, Word, ODT, RTF, HTML or text files, folders of them, or - for standard input. One file makes a
+    /// new task on every run; several files, a folder or --out make a batch, which the same command resumes
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Wait for each result, verify it and save it
@@ -52,7 +52,7 @@ pub struct Args {
     /// Print the text that would be sent, and send nothing
     #[arg(long)]
     dry_run: bool,
-    /// Cut a text that is over the limit, and mark the cut, rather than refuse it
+    /// Cut a text that is still over the limit, and mark the cut, rather than refuse it
     #[arg(long)]
     truncate: bool,
     /// How many tasks are under way at once
@@ -61,6 +61,8 @@ pub struct Args {
     /// On a development chain, create the key's account if there is none
     #[arg(long)]
     dev: bool,
+    #[command(flatten)]
+    text: EncodingFlag,
     #[command(flatten)]
     flags: ClientFlags,
 }
@@ -148,8 +150,14 @@ impl Run {
             None => {}
         }
         let folder = self.folder.clone();
-        let batch =
-            Batch { client: &client, terms: &terms, folder: &folder, earlier: self.earlier, wait: self.args.wait };
+        let batch = Batch {
+            profile_named: !self.args.flags.profiles.is_empty(),
+            client: &client,
+            terms: &terms,
+            folder: &folder,
+            earlier: self.earlier,
+            wait: self.args.wait,
+        };
         let items = batch.plan(sources)?;
         match &items[..] {
             [only] => eprintln!("Task {} for {}", only.entry.task_id, terms.spec.name()),
@@ -164,8 +172,11 @@ impl Run {
         let files = sources::list(&self.args.files, self.folder.path());
         let (bar, mut read) = (progress("reading", files.len()), Vec::new());
         for file in bar.wrap_iter(files.into_iter()) {
-            match file.and_then(|path| sources::read(path, terms, oversize)) {
-                Ok(source) => read.push(source),
+            match file.and_then(|path| sources::read(path, terms, oversize, self.args.text.encoding)) {
+                Ok(source) => {
+                    bar.suspend(|| output::note_shortening(&source.path, source.input.descriptions_cut));
+                    read.push(source);
+                }
                 Err(unsent) => {
                     *self.outcomes.entry(unsent.outcome).or_default() += 1;
                     let message = output::plain(&format!("{}: not sent: {}", unsent.path.display(), unsent.cause));

@@ -10,6 +10,7 @@ use anyhow::{Context, anyhow};
 
 use super::{
     Common,
+    encoding_flag::EncodingFlag,
     submit::{
         flags::{self, ClientFlags},
         print::{Style, Summary},
@@ -46,6 +47,8 @@ pub struct Args {
     #[arg(long)]
     show_result: bool,
     #[command(flatten)]
+    text: EncodingFlag,
+    #[command(flatten)]
     flags: ClientFlags,
 }
 
@@ -56,7 +59,10 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 async fn verify(args: Args, common: &Common) -> Result<u8> {
     let Args { id, flags, .. } = &args;
     let (node, wanted) = (flags.chain.client()?, flags.wanted()?);
-    let input = args.input.as_deref().map(|path| documents::read(path).with_context(|| path.display().to_string()));
+    let input = args
+        .input
+        .as_deref()
+        .map(|path| documents::read(path, args.text.encoding).with_context(|| path.display().to_string()));
     let input = input.transpose()?;
     let beside_result = args.result.as_deref().and_then(Path::parent).map(Folder::at);
     let folders: Vec<_> = beside_result.into_iter().chain([flags::default_folder(common)]).collect();

@@ -1,16 +1,16 @@
 //! Takes many files through the steps, a window at a time. Every salt is on disk before its task is
 //! sent, and a salt fixes the task's id, so a second run can only finish the first one's tasks.
 
-use std::collections::HashMap;
-
 use futures_util::{Stream, StreamExt, stream};
 
 use super::{
     Client, ClientError, Fetched, Outcome, Report, Result, Terms, Verdict,
+    earlier_tasks::EarlierTasks,
     manifest::{Entry, FORMAT, Folder},
     sources::{self, Source},
 };
 use crate::{
+    chain::ComputeTask,
     ids::{self, Hash},
     protocol::{State, Status},
 };
@@ -31,6 +31,8 @@ pub struct Batch<'a> {
     pub terms: &'a Terms,
     pub folder: &'a Folder,
     pub earlier: Earlier,
+    /// Whether the user asked for the profile, rather than taking the default.
+    pub profile_named: bool,
     /// Whether to go on after registration, to a verified and saved result.
     pub wait: bool,
 }
@@ -59,14 +61,11 @@ impl Batch<'_> {
             self.folder.save_profile(profile)?;
         }
         let entries = if self.earlier == Earlier::Ignore { Default::default() } else { self.folder.entries()? };
-        let work = |entry: &Entry| {
-            (entry.path.clone(), entry.input_commitment, entry.job_spec, entry.submitter, entry.executor)
-        };
-        let mut latest: HashMap<_, _> = entries.into_values().map(|entry| (work(&entry), entry)).collect();
+        let earlier = EarlierTasks::new(entries.into_values(), self.folder, self.terms, self.profile_named);
         let (mut items, mut new) = (Vec::new(), Vec::new());
         for source in sources {
             let fresh = self.new_entry(&source);
-            let kept = latest.remove(&work(&fresh));
+            let kept = earlier.kept_for(&fresh);
             let may_redo = kept.is_some() && self.earlier == Earlier::Redo;
             if kept.is_none() {
                 new.push(fresh.clone());
@@ -84,6 +83,7 @@ impl Batch<'_> {
             task_id: task.id(),
             path: sources::identity(&source.path).to_string_lossy().into_owned(),
             content_sha256: source.content_sha256,
+            encoding: source.encoding.map(|encoding| encoding.name().into()),
             input_commitment: task.input_commitment,
             truncated: source.input.truncated,
             salt: Hash(task.salt),
@@ -141,8 +141,11 @@ impl Batch<'_> {
 
     async fn ask_host(&self, item: &mut Item) -> Result<()> {
         let Item { source: Source { input, .. }, entry, .. } = item;
-        let task = self.terms.task(entry.submitter, entry.salt.0, input);
+        let input_commitment = entry.input_commitment;
+        let task = ComputeTask { input_commitment, ..self.terms.task(entry.submitter, entry.salt.0, input) };
         let status = match entry.task_height {
+            // Another release read the file, and its text cannot be sent again.
+            _ if input_commitment != input.commitment() => self.client.held(&task).await?,
             Some(_) => self.client.redeliver(&task, input).await?,
             None => Some(self.client.deliver(&task, input).await?),
         };

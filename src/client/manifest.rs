@@ -30,6 +30,9 @@ pub struct Entry {
     pub task_id: TaskId,
     pub path: String,
     pub content_sha256: Sha256,
+    /// What `--encoding` named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
     pub input_commitment: Commitment,
     pub truncated: bool,
     pub salt: Hash,

@@ -2,6 +2,7 @@
 //! [`batch`] takes many files through them.
 
 pub mod batch;
+mod earlier_tasks;
 mod error;
 mod front;
 pub mod locate;

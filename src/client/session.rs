@@ -140,6 +140,11 @@ impl Client {
         self.deliver(task, input).await.map(Some)
     }
 
+    /// The status of a task whose input the host has. Nothing is uploaded.
+    pub async fn held(&self, task: &ComputeTask) -> Result<Option<Status>> {
+        self.known_status(task.id(), Watch::default()).await
+    }
+
     /// Follows a delivered task to its last status. A host that has forgotten it gets it again.
     pub async fn wait(&self, task: &ComputeTask, input: &Input, mut status: Status) -> Result<Status> {
         let mut backoff = Backoff::default();

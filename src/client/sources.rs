@@ -10,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::{Input, Outcome, Oversize, Terms};
 use crate::{
     contract::Failure,
-    documents::{self, DocumentError},
+    documents::{self, DocumentError, Encoding},
     ids::Sha256,
 };
 
@@ -21,6 +21,8 @@ pub struct Source {
     /// As the user would write it.
     pub path: PathBuf,
     pub content_sha256: Sha256,
+    /// What the user named for text that is not UTF-8.
+    pub encoding: Option<&'static Encoding>,
     pub input: Input,
 }
 
@@ -87,10 +89,15 @@ pub(super) fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
 }
 
-pub fn read(path: PathBuf, terms: &Terms, oversize: Oversize) -> Result<Source, Unsent> {
+pub fn read(
+    path: PathBuf,
+    terms: &Terms,
+    oversize: Oversize,
+    encoding: Option<&'static Encoding>,
+) -> Result<Source, Unsent> {
     let unreadable = |error: DocumentError| Unsent::refused(&path, Failure::from(error).to_string());
     let bytes = documents::load(&path).map_err(unreadable)?;
-    let text = documents::extract(&bytes, None).map_err(unreadable)?;
+    let text = documents::extract(&bytes, encoding).map_err(unreadable)?;
     let input = terms.input(&text, oversize).map_err(|failure| Unsent::refused(&path, failure.to_string()))?;
-    Ok(Source { path, content_sha256: Sha256::of(&bytes), input })
+    Ok(Source { path, content_sha256: Sha256::of(&bytes), encoding, input })
 }

@@ -6,7 +6,7 @@ use super::{RequestedProfile, requested_profile};
 use crate::{
     chain::{ComputeTask, Network},
     contract::{Code, Failure, InputFormat, JobSpec, execution_spec, input_commitment},
-    documents,
+    documents::{self, Fitted},
     ids::{Address, Commitment},
     profile::{self, Profile, mbongo},
     protocol::Offer,
@@ -37,6 +37,8 @@ pub enum Oversize {
 pub struct Input {
     pub text: String,
     pub truncated: bool,
+    /// How many bullets and paragraphs that the profile does not read were left out.
+    pub descriptions_cut: usize,
     bytes: Vec<u8>,
 }
 
@@ -110,11 +112,12 @@ impl Terms {
         Ok(Self::new(offer.executor, served.check().context("the host's profile does not match its digest")?))
     }
 
-    /// The input for `text`. A text over the limit first loses its layout, which changes no word.
+    /// The input for `text`. A text over the limit first loses what the profile does not read, then its layout.
     pub fn input(&self, text: &str, oversize: Oversize) -> Result<Input, Failure> {
         let size = |text: &str| self.format.envelope(text).len();
         let limit = self.spec.limits.max_input_bytes as usize;
-        let mut text = if size(text) > limit { documents::collapse(text) } else { text.to_owned() };
+        let Fitted { mut text, descriptions_cut } =
+            documents::fit(text, self.profile.as_ref(), |text| size(text) <= limit);
         let bytes = size(&text);
         let truncated = bytes > limit;
         if truncated && oversize == Oversize::Refuse {
@@ -126,7 +129,7 @@ impl Terms {
             let ends: Vec<_> = text.char_indices().map(|(end, _)| end).take(limit).collect();
             text = cut(ends[ends.partition_point(|end| size(&cut(*end)) <= limit).saturating_sub(1)]);
         }
-        Ok(Input { bytes: self.format.encode(&text)?, text, truncated })
+        Ok(Input { bytes: self.format.encode(&text)?, text, truncated, descriptions_cut })
     }
 
     /// The same salt gives the same task, which a chain holds at most once.

@@ -3,6 +3,7 @@
 mod doc;
 mod docx;
 mod error;
+mod fit;
 mod format;
 mod html;
 mod layout;
@@ -21,14 +22,14 @@ use std::{
 
 pub use encoding_rs::Encoding;
 pub use error::{DocumentError, MAX_FILE_BYTES};
+pub use fit::{Fitted, fit, fit_to};
 use format::FileFormat;
 pub use format::extract_unconfined;
 pub use sandbox::serve_if_helper;
-pub use text::collapse;
 
 /// The text of the file at `path`, or of standard input for `-`.
-pub fn read(path: &Path) -> Result<String, DocumentError> {
-    extract(&load(path)?, None)
+pub fn read(path: &Path, encoding: Option<&'static Encoding>) -> Result<String, DocumentError> {
+    extract(&load(path)?, encoding)
 }
 
 /// The bytes of the file at `path`, or of standard input for `-`.

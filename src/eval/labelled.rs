@@ -73,7 +73,7 @@ impl Case {
             Some(given) => given.clone(),
             None => Scoring::find(&file, &labels.expected)?,
         };
-        Ok(Self { text: documents::read(&file).unwrap_or_default(), file, labels, scoring })
+        Ok(Self { text: documents::read(&file, None).unwrap_or_default(), file, labels, scoring })
     }
 }
 

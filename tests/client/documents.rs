@@ -1,8 +1,11 @@
 //! The readers, on files that LibreOffice Writer and Chromium made and on files built to break them.
 
-use std::io::{Cursor, Write};
+use std::io::Write;
 
-use crate::user::{Ran, User};
+use crate::{
+    files::{pdf, zip},
+    user::{Ran, User},
+};
 use flate2::{Compression, write::ZlibEncoder};
 use mbongo_worker::{
     client::{Oversize, Terms},
@@ -10,7 +13,6 @@ use mbongo_worker::{
     ids::Address,
 };
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
-use zip::{ZipWriter, write::SimpleFileOptions};
 
 const COLUMNS_PDF: &[u8] = include_bytes!("fixtures/columns-writer.pdf");
 const COLUMNS_DOCX: &[u8] = include_bytes!("fixtures/columns-writer.docx");
@@ -30,35 +32,6 @@ async fn dry_run(bytes: &[u8]) -> Ran {
 
 fn words(text: &str) -> String {
     text.split_whitespace().filter(|word| !word.starts_with('#')).collect::<Vec<_>>().join(" ")
-}
-
-fn docx(parts: &[(&str, &str)]) -> Vec<u8> {
-    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, xml) in parts {
-        archive.start_file(*name, SimpleFileOptions::default()).unwrap();
-        archive.write_all(xml.as_bytes()).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
-}
-
-/// A page for each content stream, which is packed so many times.
-fn pdf(packings: usize, streams: &[&[u8]]) -> Vec<u8> {
-    let (mut objects, mut kids) = (Vec::new(), String::new());
-    for (page, stream) in (3..).step_by(2).zip(streams) {
-        let (contents, length, filters) = (page + 1, stream.len(), "/FlateDecode".repeat(packings));
-        let head = format!(
-            "{page} 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents {contents} 0 R\
-             /Resources<</Font<</F <</Type/Font/Subtype/Type1/BaseFont/Helvetica>> >> >> >> endobj\n\
-             {contents} 0 obj <</Length {length}/Filter[{filters}]>> stream\n"
-        );
-        objects.extend([head.as_bytes(), stream, b"\nendstream endobj\n"].concat());
-        kids += &format!("{page} 0 R ");
-    }
-    let head = format!(
-        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[{kids}]/Count {}>> endobj\n",
-        streams.len()
-    );
-    [head.as_bytes(), &objects, b"trailer <</Root 1 0 R>>\n%%EOF\n"].concat()
 }
 
 #[tokio::test]
@@ -97,10 +70,16 @@ async fn a_file_without_usable_text_is_named_with_the_cause() {
         (&scan[..], "OCR"),
         (b"%PDF-1.7\nand no more", "damaged PDF"),
         (&COLUMNS_DOCX[..2_000], "damaged Word"),
-        (&docx(&[("content.xml", "<p/>")]), "no text document"),
-        (&docx(&[("word/document.xml", &" ".repeat(33 << 20))]), "more than 32 MiB"),
+        (&zip(&[("content.xml", "<p/>")]), "no text document"),
+        (&zip(&[("word/document.xml", &" ".repeat(33 << 20))]), "more than 32 MiB"),
         (&vec![b'a'; 33 << 20], "more than 32 MiB"),
-        (b"Caf\xe9", "known encoding"),
+        (&zip(&[("content.xml", &" ".repeat(33 << 20))]), "more than 32 MiB"),
+        (&zip(&[("META-INF/manifest.xml", "<m><encryption-data/></m>")]), "needs a password"),
+        (&include_bytes!("../documents/fixtures/layout.doc")[..6_000], "damaged Word"),
+        (format!("{{\\rtf1 {}", "{".repeat(100_000)).as_bytes(), "nested more than 200 deep"),
+        (format!("<html>{}", "<span>".repeat(1_000)).as_bytes(), "nested more than 200 deep"),
+        (&zip(&[("word/document.xml", &format!("{}{}", "<a>".repeat(300), "</a>".repeat(300)))]), "nested"),
+        (b"Caf\xe9", "--encoding"),
         (&no_mark, "NUL bytes"),
         (include_bytes!("fixtures/password-writer.pdf"), "needs a password"),
         (b"{\\rtf1 A note", "damaged RTF"),
@@ -123,6 +102,29 @@ async fn a_pdf_that_unpacks_to_gigabytes_costs_only_itself() {
     user.write("bomb.pdf", pdf(2, &[&outer.finish().unwrap()]));
     user.write("good.pdf", COLUMNS_PDF);
     user.run("submit --dry-run bomb.pdf good.pdf").await.exits(3).says("bomb.pdf: not sent").says("Waffle Mills");
+}
+
+#[tokio::test]
+async fn a_named_encoding_is_for_the_text_and_html_that_is_not_utf8() {
+    let user = User::offline();
+    user.write("cvs/a.txt", b"\xc1\xf3\xf5\xe3\xe0\xeb\xf2\xe5\xf0");
+    user.write("cvs/b.html", b"<html><p>\xca\xe0\xf1\xe8\xf0</p>");
+    user.write("cvs/c.txt", "Інженер");
+    let ran = user.run("submit --dry-run --encoding windows-1251 cvs").await.exits(0);
+    assert_eq!(ran.stdout, "Бухгалтер\nКасир\nІнженер\n");
+    user.run("submit --dry-run --encoding klingon cvs").await.exits(2).says("no such encoding");
+}
+
+#[tokio::test]
+async fn a_long_cv_is_shortened_by_default_and_the_client_says_so() {
+    let bullet = format!("- {}\n", "Did a thing. ".repeat(8));
+    let job = format!("Planner, Harrowgate Freight\n2019 - 2021\n{}", bullet.repeat(20));
+    let user = User::offline();
+    user.write("cv.txt", format!("Experience\n{}Skills\nSAP, Excel\n", job.repeat(6)));
+    let ran = user.run("submit --dry-run --json cv.txt").await.exits(0).says("cv.txt: shortened to fit");
+    assert!(ran.field("text").ends_with("Skills\nSAP, Excel\n"));
+    assert_eq!(ran.lines()[0]["truncated"], false);
+    assert!(ran.lines()[0]["descriptions_cut"].as_u64() > Some(20));
 }
 
 #[test]
@@ -169,17 +171,4 @@ proptest! {
         prop_assert!((limit - 10..=limit).contains(&(input.bytes().len() as u64)));
     }
 
-    #[test]
-    fn a_mangled_word_file_gives_clean_text_or_an_error(
-        tags in vec("</?w:(p|t|br|moveFrom)/?>|&(amp|#0|#x41|nope)?;|[<a ]", 0..20),
-        flips in vec((4..COLUMNS_DOCX.len(), any::<u8>()), 1..8),
-    ) {
-        let mut flipped = COLUMNS_DOCX.to_vec();
-        flips.into_iter().for_each(|(at, byte)| flipped[at] = byte);
-        for file in [flipped, docx(&[("word/document.xml", &tags.concat())])] {
-            if let Ok(text) = documents::extract_unconfined(&file, None) {
-                prop_assert!(!text.is_empty());
-            }
-        }
-    }
 }

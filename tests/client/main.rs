@@ -5,12 +5,15 @@ mod support;
 
 mod batches;
 mod documents;
+#[path = "../documents/files.rs"]
+mod files;
 mod long_chain;
 mod mbongo;
 mod mbongo_front;
 mod one_task;
 mod profiles;
 mod resuming;
+mod upgrade;
 #[path = "../support/upstream.rs"]
 mod upstream;
 mod user;

@@ -31,7 +31,8 @@ fn mbongos_vector_reproduces() {
     );
 
     let v3 = Terms::mbongo(text("task", "executor").parse().unwrap());
-    let input = v3.input(&documents::read(&upstream("front/synthetic-cv.txt")).unwrap(), Oversize::Refuse).unwrap();
+    let input =
+        v3.input(&documents::read(&upstream("front/synthetic-cv.txt"), None).unwrap(), Oversize::Refuse).unwrap();
     assert_eq!(input.bytes().len(), vector["fixture"]["input_canonical_bytes"]);
     assert_eq!(input.commitment().to_string(), text("fixture", "input_commitment"));
 

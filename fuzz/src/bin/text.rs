@@ -1,11 +1,12 @@
 //! Text read from a user's file stays the same when it is saved and read again.
 #![no_main]
 
-use mbongo_worker::documents::extract;
+use mbongo_worker::documents::extract_unconfined;
 
-/// A PDF is read by a child process, which here would be the fuzzer itself.
+/// Tidying can bare the start of a format that has a layout, which is then read as that.
 fn read(bytes: &[u8]) -> Option<String> {
-    if bytes.windows(4).any(|window| window == b"%PDF") { None } else { extract(bytes, None).ok() }
+    let is_plain = !bytes.iter().any(|byte| b"<{%\x03\xd0".contains(byte));
+    is_plain.then(|| extract_unconfined(bytes, None).ok())?
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

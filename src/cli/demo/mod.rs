@@ -13,7 +13,10 @@ use std::{
 use serde_json::json;
 use tempfile::NamedTempFile;
 
-use super::{Common, engine_flags::EngineFlags, journal, logging, output, serve::DEV_MODEL, settings, stop_signal};
+use super::{
+    Common, encoding_flag::EncodingFlag, engine_flags::EngineFlags, journal, logging, output, serve::DEV_MODEL,
+    settings, stop_signal,
+};
 use crate::{
     actors::{Context, EngineSettings, Settings},
     admin::view::TaskView,
@@ -35,6 +38,8 @@ pub struct Args {
     /// A CV of your own [default: a synthetic one]
     file: Option<PathBuf>,
     #[command(flatten)]
+    text: EncodingFlag,
+    #[command(flatten)]
     engine: EngineFlags,
 }
 
@@ -42,7 +47,10 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let scratch = ScratchDir::new()?;
     let log = NamedTempFile::new_in(scratch.path())?;
     logging::start(common.log_format, logging::DEMO, Some(Arc::new(log.reopen()?)));
-    let text = args.file.as_deref().map_or_else(|| Ok(SYNTHETIC_CV.to_owned()), documents::read)?;
+    let text = args
+        .file
+        .as_deref()
+        .map_or_else(|| Ok(SYNTHETIC_CV.to_owned()), |file| documents::read(file, args.text.encoding))?;
     // The default folder may be a provider's, so the demo keeps its journal only where it is told to.
     let is_default = common.data_dir == settings::default_data_dir();
     let data_dir = DataDir::create(&if is_default { scratch.path().join("data") } else { common.data_dir.clone() })?;

@@ -75,7 +75,7 @@ async fn infer(args: &Args, cases: &[Case]) -> Result<Vec<Answer>> {
     for profile in engine.profiles() {
         for (done, case) in cases.iter().enumerate() {
             eprintln!("{} {}/{}", profile.name(), done + 1, cases.len());
-            let line = run::answer(&mut runner, profile, &case.file).await?;
+            let line = run::answer(&mut runner, profile, &case.file, None).await?;
             let answer: Answer = serde_json::from_value(json!(line))?;
             if let Some(file) = &mut saved {
                 writeln!(file, "{}", serde_json::to_string(&answer)?).context("cannot save an answer")?;

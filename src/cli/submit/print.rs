@@ -33,6 +33,7 @@ pub struct Summary<'a> {
     task_height: Option<u64>,
     receipt_height: Option<u64>,
     truncated: bool,
+    descriptions_cut: usize,
     result_file: Option<String>,
     #[serde(flatten)]
     checks: Option<&'a Checks>,
@@ -51,6 +52,7 @@ impl<'a> Summary<'a> {
             task_height: None,
             receipt_height: None,
             truncated: false,
+            descriptions_cut: 0,
             result_file: None,
             checks: None,
             result: None,
@@ -74,7 +76,7 @@ impl<'a> Summary<'a> {
     }
 
     pub fn of_item(item: &'a Item, folder: &Folder, show_result: bool) -> Self {
-        let entry = &item.entry;
+        let (entry, input) = (&item.entry, &item.source.input);
         let saved: Option<PathBuf> = Some(folder.result_path(entry)).filter(|path| path.exists());
         let result = saved.as_ref().filter(|_| show_result).and_then(|path| std::fs::read(path).ok());
         Self {
@@ -88,6 +90,7 @@ impl<'a> Summary<'a> {
             task_height: entry.task_height,
             receipt_height: entry.receipt_height,
             truncated: entry.truncated,
+            descriptions_cut: if input.commitment() == entry.input_commitment { input.descriptions_cut } else { 0 },
             result_file: saved.as_deref().map(shown),
             checks: item.report.as_ref().map(|report| &report.checks),
             result: result.and_then(|bytes| serde_json::from_slice(&bytes).ok()),
@@ -139,6 +142,7 @@ pub fn dry_run(Source { path, input, .. }: &Source, style: Style) -> anyhow::Res
     if style == Style::Json {
         return output::json(&serde_json::json!({
             "file": file, "text": input.text, "input_bytes": bytes, "input_commitment": commitment, "truncated": input.truncated,
+            "descriptions_cut": input.descriptions_cut,
         }));
     }
     let mark = if input.truncated { ", truncated" } else { "" };

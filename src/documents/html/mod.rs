@@ -11,12 +11,14 @@ use scraper::{ElementRef, Html};
 use self::style::{Display, Sheets, Style};
 use super::{
     error::{DocumentError, MAX_NESTING},
-    layout::{Flow, Format, Line, MAX_MARGIN_LINES, Paragraph, Rgb},
+    layout::{Flow, Format, Line, MAX_MARGIN_LINES, Paragraph, Rgb, TextBox},
     text,
 };
 
 /// How much of a file's start is searched for signs of HTML, and for its encoding.
 const HEAD_BYTES: usize = 4096;
+/// A float with more elements and texts in it is a column.
+const MAX_NOTE_NODES: usize = 24;
 
 static PAGE_START: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?is-u)^\s*(<\?xml.*?>\s*|<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|meta|title)[\s>]";
@@ -47,24 +49,27 @@ pub fn read(bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<Vec<Lin
     // Rules that are not read, or that lay one element over another, can put any colour behind the text.
     let unknown_ground = links_sheet || rules.contains("absolute") || rules.contains("fixed");
     let outer = Style::within(Format::on((!unknown_ground).then_some(Rgb::WHITE)), false);
-    Ok(Body::lines(page.root_element(), &outer, &Sheets::new(&rules)))
+    let sheets = Sheets::new(&rules);
+    let mut body = Body::new(&sheets, false);
+    body.element(page.root_element(), &outer);
+    Ok(body.finish())
 }
 
 struct Body<'a> {
     sheets: &'a Sheets<'a>,
     flow: Flow,
     paragraph: Paragraph,
+    /// A note has no notes of its own.
+    in_note: bool,
 }
 
 impl<'a> Body<'a> {
-    fn lines(element: ElementRef, outer: &Style, sheets: &'a Sheets<'a>) -> Vec<Line> {
-        let mut body = Self { sheets, flow: Flow::default(), paragraph: Paragraph::default() };
-        body.element(element, outer);
-        body.finish()
+    fn new(sheets: &'a Sheets<'a>, in_note: bool) -> Self {
+        Self { sheets, flow: Flow::default(), paragraph: Paragraph::default(), in_note }
     }
 
     fn finish(mut self) -> Vec<Line> {
-        self.end_paragraph();
+        self.end_block();
         self.flow.finish()
     }
 
@@ -75,11 +80,22 @@ impl<'a> Body<'a> {
         }
     }
 
+    fn end_block(&mut self) {
+        self.end_paragraph();
+        take(&mut self.paragraph).boxes.into_iter().for_each(|note| self.flow.extend(note.lines));
+    }
+
     fn element(&mut self, element: ElementRef, outer: &Style) {
         let style = self.sheets.style(element, outer);
         match style.display {
             Display::None => {}
             _ if element.value().name() == "br" => self.paragraph.push("\n", style.format),
+            _ if style.floats
+                && !self.in_note
+                && let Some(note) = self.dated_note(element, &style) =>
+            {
+                self.paragraph.boxes.push(note)
+            }
             Display::Inline => self.inline(element, &style),
             Display::Block if style.floats => self.inline(element, &style),
             _ => {
@@ -90,8 +106,7 @@ impl<'a> Body<'a> {
                     Display::TableRow | Display::Flex | Display::Grid => self.rows(element, &style),
                     _ => self.children(element, &style),
                 }
-                self.end_paragraph();
-                self.paragraph = Paragraph::default();
+                self.end_block();
             }
         }
     }
@@ -99,6 +114,18 @@ impl<'a> Body<'a> {
     /// A page that draws things before its elements is taken to draw the bullets of its plain items so.
     fn has_bullet(&self, item: ElementRef, style: &Style) -> bool {
         style.format.listed || self.sheets.draws_before && item.child_elements().next().is_none()
+    }
+
+    /// A date that floats beside the line that it is in, or the next. One after another float is that float's.
+    fn dated_note(&self, element: ElementRef, style: &Style) -> Option<TextBox> {
+        let before = element.prev_siblings().find_map(ElementRef::wrap);
+        let is_short = element.descendants().nth(MAX_NOTE_NODES).is_none();
+        if !is_short || before.is_some_and(|before| self.sheets.style(before, style).floats) {
+            return None;
+        }
+        let mut note = Self::new(self.sheets, true);
+        note.children(element, style);
+        Some(TextBox { lines: note.finish(), ..TextBox::default() }).filter(TextBox::is_dated_note)
     }
 
     fn inline(&mut self, element: ElementRef, style: &Style) {
@@ -130,7 +157,7 @@ impl<'a> Body<'a> {
     fn rows(&mut self, element: ElementRef, style: &Style) {
         let mut cells = Vec::new();
         for child in element.children() {
-            let mut cell = Self { sheets: self.sheets, flow: Flow::default(), paragraph: Paragraph::default() };
+            let mut cell = Self::new(self.sheets, self.in_note);
             if let Some(element) = ElementRef::wrap(child) {
                 cell.element(element, style);
             } else if let Some(text) = child.value().as_text().filter(|text| !text.trim().is_empty()) {

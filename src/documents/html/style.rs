@@ -85,6 +85,7 @@ impl Style {
             "list-style" | "list-style-type" => format.listed = !value.contains("none"),
             "white-space" => self.keeps_spaces = value.starts_with("pre"),
             "float" => self.floats = value != "none",
+            "position" => self.floats |= value == "absolute",
             "margin-top" => format.space_above = length(0).unwrap_or_default(),
             "margin" => {
                 (format.space_above, self.set_apart) = (length(0).unwrap_or_default(), self.set_apart || has_room(1))

@@ -32,6 +32,13 @@ pub fn is_date(text: &str) -> bool {
     letters <= MAX_DATE_LETTERS && words.count() <= MAX_DATE_WORDS && has_year(text)
 }
 
+/// The main cell of a row is the heaviest. Dates, and the places that stand with them, weigh little.
+pub fn cell_weight(lines: &[impl AsRef<str>]) -> usize {
+    let (dates, others): (Vec<_>, Vec<_>) = lines.iter().map(AsRef::as_ref).partition(|line| is_date(line));
+    let letters: usize = others.iter().map(|line| line.len()).sum();
+    if dates.is_empty() { 2 * letters } else { letters }
+}
+
 /// A period that breaks off after its dash.
 pub fn is_open_period(text: &str) -> bool {
     text.ends_with(DASHES) && is_date(text)
@@ -73,7 +80,7 @@ pub fn without_score(text: &str) -> &str {
 
 /// Whether a dash between two cells ties them, as in a period whose ends are set in columns.
 pub fn tied_by_dash(text: &str, next: &str) -> bool {
-    is_open_period(text) || is_date(text) && next.starts_with(DASHES)
+    is_open_period(text) && is_date(next) || is_date(text) && next.starts_with(DASHES)
 }
 
 /// Pictures that fonts hold as letters.

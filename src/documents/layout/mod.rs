@@ -12,7 +12,10 @@ mod story;
 mod table;
 
 pub use boxes::TextBox;
-pub use clues::{BULLET, continues, has_year, is_date, is_icon, is_marker, is_open_period, stands_for_bullet};
+pub use clues::{
+    BULLET, after_bullet, cell_weight, continues, has_year, is_date, is_icon, is_marker, is_open_period,
+    stands_for_bullet,
+};
 pub use flow::{Flow, Paragraph};
 pub use format::Format;
 use headings::Rank;

@@ -1,7 +1,7 @@
 //! A table's row as lines. Tables hold data, put a date beside an entry, or lay out a whole page.
 
 use super::{
-    clues::{continues, is_date},
+    clues::{cell_weight, continues, is_date},
     line::{Cell, Line},
 };
 
@@ -29,10 +29,8 @@ pub fn row(mut cells: Vec<Vec<Line>>) -> Vec<Line> {
     [vec![first], below].concat()
 }
 
-/// An entry outweighs the date beside it, however short it is.
-fn weight(cell: &[Line]) -> (bool, usize) {
-    let is_dated_note = is_margin_note(cell) && cell.iter().any(|line| is_date(&line.text()));
-    (!is_dated_note, cell.iter().map(|line| line.text().len()).sum())
+fn weight(cell: &[Line]) -> usize {
+    cell_weight(&cell.iter().map(Line::text).collect::<Vec<_>>())
 }
 
 fn is_margin_note(cell: &[Line]) -> bool {

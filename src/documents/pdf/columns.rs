@@ -112,7 +112,10 @@ fn split(page: &[Item], band: Range<usize>, gutter: f64) -> Option<Split> {
         let split = || Split { range: band, gutter, tall: whole.is_tall(), side_changes: whole.side_changes() };
         return whole.are_columns_by_shape().then(split);
     };
-    let tall = core.is_tall();
+    // Where the left column is drawn last, the order of drawing does not show where it ends.
+    let last_drawn = page[piece.clone()].iter().max_by_key(|item| item.span.order);
+    let ends_left = last_drawn.is_some_and(|item| item.span.left < gutter);
+    let tall = core.is_tall() || ends_left && whole.is_tall();
     // Below columns that end within the page stands the heading of whatever ends them.
     let end = if tall && band.end == page.len() { band.end } else { piece.end };
     // A row above them that has text on both sides is the document's header.
@@ -228,7 +231,9 @@ impl<'a> Sides<'a> {
         let Self { minor, major } = self;
         if minor.lines() <= MAX_MARGIN_LINES {
             let beside_page = minor.lines() > 2 && minor.blocks().count() == 1 && major.lines() >= 2 * TALL_LINES;
-            let out_of_step = major.lines() > 1 && minor.level_share(major) < COLUMN_LEVEL_SHARE;
+            // A single small line is the end of a note in the margin.
+            let is_block = minor.lines() > 1 || minor.0[0].span.em() > major.0[0].span.em();
+            let out_of_step = is_block && major.lines() > 1 && minor.level_share(major) < COLUMN_LEVEL_SHARE;
             let name_block = major.lines() > 1 && minor.0[0].span.em() > NAME_RATIO * major.0[0].span.em();
             let cards = minor.head().is_some() && minor.head() == major.head();
             let undated = minor.dated_share() == 0.0 && major.dated_share() == 0.0;

@@ -6,6 +6,7 @@ use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 use crate::documents::layout::{self, BULLET, Look};
 
 pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
+const SOFT_HYPHEN: &str = "\u{ad}";
 
 /// A glyph, or several that stand for one text. Positions are in points, along and across its own baseline.
 #[derive(Debug, Clone)]
@@ -23,6 +24,8 @@ pub struct Glyph {
     pub stroke: f64,
     /// Drawn twice or with an outline, which is how bold is made from a font that has none.
     pub thickened: bool,
+    /// A hyphen that the program added to break a word.
+    pub is_soft_hyphen: bool,
     pub font: Option<u128>,
     /// The small shape that it stands on, as the words of a tag do.
     pub tag: Option<usize>,
@@ -45,6 +48,7 @@ impl Glyph {
             look,
             stroke: 0.0,
             thickened: false,
+            is_soft_hyphen: text == SOFT_HYPHEN,
             font: None,
             tag: None,
             space_before: None,
@@ -58,7 +62,7 @@ impl Glyph {
             // An accent is drawn off the baseline, and has no width.
             Self { start, end, ..if next.end - next.start > all.end - all.start { next } else { all } }
         });
-        covering.map(|covering| Self { text: letters(text), ..covering })
+        covering.map(|covering| Self { text: letters(text), is_soft_hyphen: text == SOFT_HYPHEN, ..covering })
     }
 
     pub fn em(&self) -> f64 {

@@ -20,7 +20,7 @@ const SAME_SIZE: f64 = 0.3;
 
 pub fn of(regions: Vec<Vec<Row>>) -> Vec<Line> {
     let usual_pitch = usual_pitch(&regions);
-    let mut lines = Vec::new();
+    let mut lines = Vec::<Line>::new();
     for rows in regions {
         let edges = Edges::of(&rows);
         let mut paragraph: Option<Paragraph> = None;
@@ -32,10 +32,26 @@ pub fn of(regions: Vec<Vec<Row>>) -> Vec<Line> {
             let (wrapped, after_gap) = (above.is_some(), extra.is_none_or(|extra| extra > GAP_EM));
             paragraph = Some(Paragraph { first: above.map_or(last, |above| above.first), last });
             let cells = row.iter().map(|span| span.cell.clone()).collect();
-            lines.push(Line { cells, wrapped, after_gap, starts_column: index == 0 });
+            let mut line = Line { cells, wrapped, after_gap, starts_column: index == 0 };
+            if let Some(broken) = lines.last_mut().filter(|_| above.is_some_and(|above| above.last.hyphenated)) {
+                mend_word(broken, &mut line);
+            }
+            lines.push(line);
         }
     }
     lines
+}
+
+/// Moves the rest of a broken word up to its start. A word that has a hyphen of its own is broken only there.
+fn mend_word(above: &mut Line, line: &mut Line) {
+    let (Some(broken), Some(next)) = (above.cells.last_mut(), line.cells.first_mut()) else { return };
+    let start = broken.text.rsplit(' ').next().and_then(|word| word.strip_suffix('-')).unwrap_or_default();
+    let (end, rest) = next.text.split_once(' ').unwrap_or((&next.text, ""));
+    if start.chars().count() > 1 && !start.contains('-') && end.starts_with(char::is_lowercase) && !end.contains('-') {
+        broken.text.pop();
+        broken.text.push_str(end);
+        next.text = rest.to_owned();
+    }
 }
 
 /// The distance between two rows of one page, in ems.

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use super::spans::{Span, sort_downwards};
-use crate::documents::layout::{MAX_MARGIN_LINES, continues, has_year, is_date, is_open_period};
+use crate::documents::layout::{MAX_MARGIN_LINES, cell_weight, continues, has_year, is_date, is_open_period};
 
 /// The lines of one cell are at most this far apart.
 const CELL_PITCH_EM: f64 = 2.0;
+const SAME_MIDDLE_EM: f64 = 0.2;
 /// A date that is centred beside its entry is at most this far below the entry's first line.
 const MAX_DATE_DROP_EM: f64 = 8.0;
 /// The end of a period, such as a month and a year, is no longer.
@@ -18,6 +19,7 @@ const CELL_PADDING_EM: f64 = 1.2;
 pub type Row = Vec<Span>;
 
 pub fn of(mut region: Vec<Span>) -> Vec<Row> {
+    level_centred_cells(&mut region);
     raise_centred_dates(&mut region);
     let mut rows = Vec::<Row>::new();
     for span in region {
@@ -37,6 +39,28 @@ pub fn of(mut region: Vec<Span>) -> Vec<Row> {
     }
     rows.retain(|row| !row.is_empty());
     rows
+}
+
+/// Cells that are drawn from left to right with their middles level get their first lines level.
+fn level_centred_cells(region: &mut [Span]) {
+    region.sort_by_key(|span| (span.page, span.order));
+    let mut cells: Vec<_> =
+        region.chunk_by_mut(|above, span| span.baseline > above.baseline && is_under(above, span)).collect();
+    let middle = |cell: &[Span]| cell[0].baseline.midpoint(cell[cell.len() - 1].baseline);
+    let is_plain =
+        |cell: &[Span]| cell.len() <= MAX_MARGIN_LINES && cell.iter().all(|span| span.cell.look == cell[0].cell.look);
+    let in_one_row = |left: &&mut [Span], right: &&mut [Span]| {
+        let beside = left.iter().all(|span| span.page == right[0].page && span.right < right[0].left);
+        let level = (middle(left) - middle(right)).abs() < SAME_MIDDLE_EM * left[0].em();
+        beside && level && is_plain(left) && is_plain(right)
+    };
+    for row in cells.chunk_by_mut(in_one_row) {
+        let top = row.iter().map(|cell| cell[0].baseline).fold(f64::INFINITY, f64::min);
+        for cell in row {
+            let rise = cell[0].baseline - top;
+            cell.iter_mut().for_each(|span| span.baseline -= rise);
+        }
+    }
 }
 
 /// A date that is drawn just before an entry and stands left of it belongs to the entry's first line.
@@ -61,9 +85,8 @@ fn raise_centred_dates(region: &mut [Span]) {
 fn gather_cells(row: &mut Row, below: &mut [Row]) {
     let stacks: Vec<_> = (0..row.len()).map(|column| lines_below(row, column, below)).collect();
     let weight = |column: &usize| {
-        let lines = || std::iter::once(&row[*column]).chain(&stacks[*column]);
-        let is_dated_note = is_note(&stacks[*column]) && lines().any(|span| is_date(span.text()));
-        (!is_dated_note, lines().map(|span| span.text().len()).sum::<usize>())
+        let lines = std::iter::once(&row[*column]).chain(&stacks[*column]);
+        cell_weight(&lines.map(Span::text).collect::<Vec<_>>())
     };
     let main = (0..row.len()).max_by_key(weight);
     let mut gathered = Row::new();
@@ -73,7 +96,8 @@ fn gather_cells(row: &mut Row, below: &mut [Row]) {
         let mut above = &row[column];
         gathered.push(above.clone());
         for line in stack.iter().take(MAX_MARGIN_LINES) {
-            let wraps = wraps_in_cell(above, line, limit) && (is_margin || limit.is_some());
+            let so_far = gathered[gathered.len() - 1].text();
+            let wraps = wraps_in_cell(so_far, above, line, limit) && (is_margin || limit.is_some());
             match gathered.last_mut() {
                 Some(cell) if wraps => cell.cell.append(&line.cell),
                 _ if is_margin => gathered.push(line.clone()),
@@ -114,16 +138,18 @@ fn is_under(above: &Span, span: &Span) -> bool {
     span.page == above.page && pitch <= CELL_PITCH_EM && span.overlaps_across(above)
 }
 
-/// `limit` is where the next cell starts.
-fn wraps_in_cell(above: &Span, line: &Span, limit: Option<f64>) -> bool {
-    if is_date(above.text()) && continues(above.text(), line.text()) {
+/// `so_far` is the cell's text up to the end of `above`, and `limit` is where the next cell starts.
+fn wraps_in_cell(so_far: &str, above: &Span, line: &Span, limit: Option<f64>) -> bool {
+    let (next, one_word) = (line.text(), !so_far.contains(' '));
+    if is_date(so_far) && continues(so_far, next) {
         return true;
     }
     let no_room = limit.is_some_and(|limit| above.right + line.first_word_width + CELL_PADDING_EM * line.em() > limit);
+    let undated = !has_year(so_far) && !has_year(next);
+    let may_be_month = one_word && !has_year(so_far) && next.starts_with(char::is_numeric) && is_date(next);
+    let goes_on = continues(so_far, next) || undated && !one_word && next.starts_with(char::is_lowercase);
     let same_type = above.cell.look == line.cell.look;
-    let undated = !has_year(above.text()) && !has_year(line.text());
-    let goes_on = continues(above.text(), line.text()) || undated && line.text().starts_with(char::is_lowercase);
-    !line.cell.is_bullet() && same_type && (goes_on || no_room && undated)
+    !line.cell.is_bullet() && same_type && (goes_on || no_room && (undated || may_be_month))
 }
 
 /// A period that breaks off goes on straight below, in whatever order the page is drawn.

@@ -34,6 +34,8 @@ pub struct Span {
     /// Where the words start, after any bullet.
     pub indent: f64,
     pub first_word_width: f64,
+    /// It ends in a hyphen that is no part of its word.
+    pub hyphenated: bool,
     /// Its place in the order in which the page is drawn.
     pub order: usize,
 }
@@ -76,7 +78,8 @@ pub fn of_page(glyphs: Vec<Glyph>, dots: &[Rect], page: usize, right_to_left: bo
             parts.last_mut().expect("one was pushed").letters.push(letter);
         }
     }
-    let mut spans: Vec<_> = join_adjoining(parts).into_iter().filter_map(|part| part.span(page)).collect();
+    let mut spans: Vec<_> =
+        join_adjoining(parts).into_iter().filter_map(|part| part.span(page, spaces_are_drawn)).collect();
     for span in &mut spans {
         if right_to_left {
             (span.left, span.right, span.indent) = (-span.right, -span.left, -span.right);
@@ -116,7 +119,7 @@ impl Part {
         self.letters[self.letters.len() - 1].end
     }
 
-    fn span(self, page: usize) -> Option<Span> {
+    fn span(self, page: usize, spaces_are_drawn: bool) -> Option<Span> {
         let (order, baseline, right) = (self.order, self.typical().baseline, self.end());
         let letters = words::letters(self.letters);
         let gaps = words::gaps(&letters, false);
@@ -125,7 +128,9 @@ impl Part {
         let indent = letters.get(first)?.start;
         let first_word_width = letters[word_end - 1].end - indent;
         let cell = words::cell(&letters, &gaps)?;
-        Some(Span { cell, page, baseline, left: letters[0].start, right, indent, first_word_width, order })
+        // TeX, which draws no spaces, breaks words by default and does not mark its hyphens.
+        let hyphenated = letters[letters.len() - 1].is_soft_hyphen || !spaces_are_drawn && cell.text.ends_with('-');
+        Some(Span { cell, page, baseline, left: letters[0].start, right, indent, first_word_width, hyphenated, order })
     }
 }
 

@@ -14,6 +14,7 @@ const DRAWN_SPACE_EM: f64 = 0.04;
 const CELL_GAP_EM: f64 = 0.95;
 /// Where spaces are drawn, a gap without one is a margin between two boxes.
 const BARE_GAP_EM: f64 = 0.5;
+const BOX_PADDING_EM: f64 = 0.3;
 /// Two spaces after a full stop do not end a cell.
 const SPACES_IN_CELL: f64 = 2.3;
 /// Where spaces are not drawn, those of one line are about equally wide.
@@ -55,6 +56,8 @@ pub fn letters(mut line: Vec<Glyph>) -> Vec<Glyph> {
     let (mut letters, mut space) = (Vec::<Glyph>::new(), None);
     for mut glyph in line {
         match letters.last_mut() {
+            // A space with room before it stands between two boxes.
+            Some(last) if glyph.is_space() && space.is_none() && width_between(last, &glyph) > BOX_PADDING_EM => {}
             _ if glyph.is_space() => space = Some(glyph.end - glyph.start),
             Some(last) if last.text == glyph.text && glyph.start - last.start < OVERPRINT_EM * last.em() => {
                 last.look.bold = true;
@@ -131,7 +134,7 @@ fn letter_spacing(run: &[Glyph]) -> f64 {
     }
     widths.sort_by(f64::total_cmp);
     // Below the middle, to stay clear of the gaps between short words.
-    let usual = widths[widths.len() / 3];
+    let usual = widths[(widths.len() - 1) / 4];
     if (0.0..MAX_LETTER_SPACING_EM).contains(&usual) { usual } else { 0.0 }
 }
 

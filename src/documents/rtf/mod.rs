@@ -1,17 +1,19 @@
 //! An RTF file: the header of its first page, its body with tables and text boxes, and that page's footer.
 
+mod group;
 mod tables;
 mod tokens;
 
 use std::{collections::HashMap, mem::take};
 
 use self::{
+    group::{Destination, Group},
     tables::Tables,
     tokens::{Token, Tokens},
 };
 use super::{
     error::{DocumentError, MAX_NESTING},
-    layout::{self, Format, Line, PAGE_MARGIN, Paragraph, Rgb, Story, TWIPS_PER_POINT, TextBox},
+    layout::{self, Line, PAGE_MARGIN, Paragraph, Story, TWIPS_PER_POINT, TextBox},
 };
 
 /// Groups whose text is not on the page, or is there only for older programs.
@@ -52,27 +54,6 @@ const SIGNS: [(&str, &str); 14] = [
     ("pmartabqr", "\t"),
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Destination {
-    Text,
-    Fonts,
-    Colours,
-    Unread,
-}
-
-/// What a group inherits, and loses again at its end.
-#[derive(Clone, Copy)]
-struct Group<'a> {
-    destination: Destination,
-    format: Format,
-    font: i32,
-    table_depth: usize,
-    /// How many bytes follow a Unicode character, for programs that know no Unicode.
-    substitutes: usize,
-    /// The story that this very group holds.
-    story: Option<&'a str>,
-}
-
 #[derive(Default)]
 struct OpenStory {
     story: Story,
@@ -88,9 +69,9 @@ struct Reader<'a> {
     margins: HashMap<&'a str, Vec<Line>>,
     has_title_page: bool,
     tables: Tables,
-    default_font: i32,
-    /// `None` once a shape or shading may lie behind the text.
-    ground: Option<Rgb>,
+    /// Any later text may lie on one of these.
+    has_shapes: bool,
+    has_shaded_cells: bool,
     shape: TextBox,
     bytes: Vec<u8>,
     units: Vec<u16>,
@@ -118,24 +99,16 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Line>, DocumentError> {
 
 impl<'a> Reader<'a> {
     fn new() -> Self {
-        let format = Format::on(None);
         Self {
-            group: Group {
-                destination: Destination::Text,
-                format,
-                font: 0,
-                table_depth: 0,
-                substitutes: 1,
-                story: None,
-            },
+            group: Group::new(),
             outer_groups: Vec::new(),
             open: OpenStory::default(),
             outer_stories: Vec::new(),
             margins: HashMap::new(),
             has_title_page: false,
             tables: Tables::default(),
-            default_font: 0,
-            ground: Some(Rgb::WHITE),
+            has_shapes: false,
+            has_shaded_cells: false,
             shape: TextBox::default(),
             bytes: Vec::new(),
             units: Vec::new(),
@@ -182,9 +155,7 @@ impl<'a> Reader<'a> {
     }
 
     fn push(&mut self, text: &str) {
-        let mut format = self.group.format;
-        format.ground = self.ground;
-        format.set_font(self.tables.fonts.get(&self.group.font).map_or("", |font| &font.name));
+        let format = self.group.text_format(&self.tables, self.has_shapes, self.has_shaded_cells);
         self.open.paragraph.push(text, format);
     }
 
@@ -203,7 +174,8 @@ impl<'a> Reader<'a> {
             "fonttbl" => self.group.destination = Destination::Fonts,
             "colortbl" => self.group.destination = Destination::Colours,
             "ansicpg" => self.tables.code_page = Some(number),
-            "deff" => (self.default_font, self.group.font) = (number, number),
+            "deff" => (self.tables.default_font, self.group.font) = (number, number),
+            "clcbpat" | "trcbpat" => self.has_shaded_cells |= self.tables.is_shade(number),
             "titlepg" => self.has_title_page = true,
             "par" | "sect" => self.end_paragraph(depth),
             "page" => self.open.story.flow(depth).end_page(),
@@ -215,43 +187,14 @@ impl<'a> Reader<'a> {
             "row" => self.open.story.end_row(1),
             "nestrow" => self.open.story.end_row(depth.max(2)),
             _ if word.starts_with("shp") => self.place_shape(word, f64::from(number) / TWIPS_PER_POINT),
-            _ => self.set_format(word, number),
-        }
-    }
-
-    fn set_format(&mut self, word: &str, number: i32) {
-        let Group { format, font, table_depth, substitutes, .. } = &mut self.group;
-        match word {
-            "pard" => (*table_depth, format.listed, format.space_above, format.look.level) = (0, false, 0.0, None),
-            "plain" => {
-                let paragraph = std::mem::replace(format, Format::on(None));
-                (format.listed, format.space_above) = (paragraph.listed, paragraph.space_above);
-                (format.look.level, *font) = (paragraph.look.level, self.default_font);
-            }
-            "intbl" => *table_depth = (*table_depth).max(1),
-            "itap" => *table_depth = number.try_into().unwrap_or(0),
-            "ls" => format.listed = number != 0,
-            "outlinelevel" => format.set_outline_level(number.into()),
-            "sb" => format.space_above = f64::from(number) / TWIPS_PER_POINT,
-            "uc" => *substitutes = number.try_into().unwrap_or(0),
-            "f" => *font = number,
-            "fs" => format.look.size = f64::from(number) / 2.0,
-            "b" => format.look.bold = number != 0,
-            "caps" | "scaps" => format.look.capitals = number != 0,
-            "v" | "deleted" => format.hidden = number != 0,
-            "cf" => format.set_colour(self.tables.colour(number)),
-            "cb" | "cbpat" | "chcbpat" | "clcbpat" | "trcbpat" | "highlight" => {
-                let shaded = self.tables.colour(number).is_some_and(|colour| colour != Rgb::WHITE);
-                self.ground = self.ground.filter(|_| !shaded);
-            }
-            _ => {}
+            _ => self.group.set(word, number, &self.tables),
         }
     }
 
     fn place_shape(&mut self, word: &str, points: f64) {
         let shape = &mut self.shape;
         match word {
-            "shp" => (*shape, self.ground) = (TextBox::default(), None),
+            "shp" => (*shape, self.has_shapes) = (TextBox::default(), true),
             "shpleft" => shape.left = points,
             "shptop" => shape.top = points,
             "shpright" => shape.width = points - shape.left,

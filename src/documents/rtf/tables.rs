@@ -34,6 +34,7 @@ pub struct Font {
 #[derive(Default)]
 pub struct Tables {
     pub fonts: HashMap<i32, Font>,
+    pub default_font: i32,
     pub code_page: Option<i32>,
     /// `None` is the automatic colour.
     colours: Vec<Option<Rgb>>,
@@ -71,6 +72,10 @@ impl Tables {
 
     pub fn colour(&self, number: i32) -> Option<Rgb> {
         *self.colours.get(usize::try_from(number).ok()?)?
+    }
+
+    pub fn is_shade(&self, number: i32) -> bool {
+        self.colour(number).is_some_and(|colour| colour != Rgb::WHITE)
     }
 
     pub fn encoding(&self, font: i32) -> &'static Encoding {

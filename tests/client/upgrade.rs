@@ -1,0 +1,81 @@
+//! A batch that release 0.1.0 ran, which read files into another text, is run again.
+
+use std::fs;
+
+use mbongo_worker::{
+    client::manifest::{Entry, Folder},
+    ids::Sha256,
+    profile::Profile,
+};
+
+use crate::{
+    mbongo::{RESULT, offering},
+    support::note_profile,
+    user::{User, tasks_on},
+};
+
+const SEND: &str = "submit --dev --json --out out cv.docx";
+const COLLECT: &str = "submit --dev --json --out out cv.docx --wait";
+const FILE: &[u8] = include_bytes!("fixtures/columns-writer.docx");
+/// What 0.1.0 prints for the file under `--dry-run`.
+const RELEASED_TEXT: &str = "Sample Candidate, office manager\nSKILLS\nWorkflow design\nStaff training\n\
+    Financial reporting\nLANGUAGES\nFrench, fluent\nEXPERIENCE\nOffice manager, Griffin Freight, 2019-2024\n\
+    Ran the affiliate office of fifteen staff and made the filing of certificates twice as efficient as before, in \
+    the first year.\nClerk, Waffle Mills, 2015-2019\nEDUCATION\nDiploma in finance, 2015\n";
+
+/// Sends the text that 0.1.0 sent for the file, and leaves the manifest as 0.1.0 wrote it. Gives the task's id.
+async fn run_as_released(user: &User, command: &str) -> String {
+    user.write("cv.docx", RELEASED_TEXT);
+    let id = user.run(command).await.exits(0).field("task_id");
+    user.write("cv.docx", FILE);
+    let Entry {
+        path, input_commitment, salt, job_spec, submitter, executor, task_height, receipt_height, outcome, ..
+    } = Folder::at(user.path("out")).entries().unwrap().into_values().next().unwrap();
+    let line = serde_json::json!({
+        "format": 1, "task_id": id, "path": path, "content_sha256": Sha256::of(FILE),
+        "input_commitment": input_commitment, "truncated": false, "salt": salt, "job_spec": job_spec,
+        "submitter": submitter, "executor": executor, "task_height": task_height, "receipt_height": receipt_height,
+        "outcome": outcome, "cause": null,
+    });
+    fs::write(user.path("out/manifest.jsonl"), format!("{line}\n")).unwrap();
+    id
+}
+
+#[tokio::test]
+async fn a_file_whose_text_has_changed_keeps_its_task_whether_it_was_collected_or_only_sent() {
+    for released in [COLLECT, SEND] {
+        let (front, user) = offering(RESULT).await;
+        let id = run_as_released(&user, released).await;
+        assert_ne!(user.run(&format!("{SEND} --dry-run")).await.field("text"), RELEASED_TEXT);
+        for again in [COLLECT.to_owned(), format!("{COLLECT} --redo")] {
+            let ran = user.run(&again).await.exits(0);
+            assert_eq!((ran.field("task_id"), ran.field("outcome")), (id.clone(), "VERIFIED".into()));
+        }
+        assert_eq!(tasks_on(&front.chain).await.len(), 1);
+
+        user.write("cv.docx", "An edited file");
+        assert_ne!(user.run(SEND).await.exits(0).field("task_id"), id);
+    }
+}
+
+#[tokio::test]
+async fn a_new_version_of_the_default_profile_redoes_a_finished_file_only_when_it_is_asked_for() {
+    let (front, user) = offering(RESULT).await;
+    let id = run_as_released(&user, COLLECT).await;
+    let first = note_profile();
+    let mut spec = first.job.spec.clone();
+    spec.profile.version = 2;
+    let second = Profile::new(spec, "cv_text", &first.prompt, &first.schema).unwrap();
+    front.memory().await.offer = Some((&second).into());
+
+    assert_eq!(user.run(COLLECT).await.exits(0).field("task_id"), id);
+    assert_ne!(user.run(&format!("{SEND} --profile note:v2")).await.exits(0).field("task_id"), id);
+}
+
+#[tokio::test]
+async fn a_corrected_encoding_makes_a_new_task() {
+    let (_front, user) = offering(RESULT).await;
+    user.write("cv.docx", b"\xca\xe0\xf1\xe8\xf0");
+    let id = user.run(&format!("{SEND} --encoding windows-1252")).await.exits(0).field("task_id");
+    assert_ne!(user.run(&format!("{SEND} --encoding windows-1251")).await.exits(0).field("task_id"), id);
+}
