@@ -14,8 +14,10 @@ fn what_cannot_be_seen_is_dropped() {
         format!("{}q 1 g 40 615 200 20 re f Q ", at(50, 220, "Painted over")),
         format!("q 40 595 200 20 re f {}Q ", at(50, 240, "Black on black")),
         format!("q 40 575 200 20 re f 1 g {}Q ", at(50, 260, "White on black")),
+        format!("q 40 562 200 2 re f 40 564 200 2 re f 40 566 200 2 re f 1 g {}Q ", at(50, 280, "On strips")),
+        format!("{}40 544 200 2 re f ", at(50, 300, "Struck")),
     ];
-    assert_eq!(lines_of_pages(&[&page]), ["Seen", "White on black"]);
+    assert_eq!(lines_of_pages(&[&page]), ["Seen", "White on black", "On strips", "Struck"]);
 }
 
 #[test]
@@ -49,6 +51,13 @@ fn a_word_that_tex_broke_is_mended_and_a_hyphen_elsewhere_stays() {
     assert_eq!(lines_of_pages(&[&[tex.into()]]), ["Triage, Safeguarding,", "  Art"]);
     let browser = column(50, 100, &["Led a community-", "driven fund"]);
     assert_eq!(lines_of_pages(&[&[browser]]), ["Led a community-", "  driven fund"]);
+}
+
+#[test]
+fn old_style_digits_are_digits_and_an_icon_is_nothing() {
+    let shown = |units: &str, x: u32| format!("/Span <</ActualText <FEFF{units}> >> BDC {} EMC ", at(x, 100, "M"));
+    let page = [shown("E123", 30), at(50, 100, "Clerk since"), shown("F732F730F731F739", 200)];
+    assert_eq!(lines_of_pages(&[&page]), ["Clerk since⇥2019"]);
 }
 
 #[test]

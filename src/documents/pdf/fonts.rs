@@ -7,7 +7,7 @@ use hayro_interpret::{
     BlendMode, CacheKey, ClipPath, Device, DrawMode, DrawProps, Image, ImageDrawProps, Paint, SoftMask,
     font::{self, GlyphRun, OutlineGlyph},
     hayro_cmap::BfString,
-    kurbo::{Affine, BezPath, ParamCurve, Point, Shape},
+    kurbo::{Affine, BezPath, ParamCurve, Point, Rect, Shape},
 };
 
 use super::glyph::{Glyph, UNKNOWN};
@@ -83,7 +83,10 @@ fn measure<'a>(glyph: &font::Glyph<'a>, paint: &Paint<'a>) -> Measured {
         font::Glyph::Type3(glyph) => {
             let mut outline = Outline::default();
             glyph.interpret(&mut outline, Affine::IDENTITY, Affine::IDENTITY, paint);
-            Measured { content: Content::Letters, stroke: stroke(&outline.0), round: is_round(&outline.0), font: None }
+            // TeX's usual bullet is a bitmap, of which only the bounds are looked at.
+            let is_dot = |bounds: Rect| bounds.size().max_side() < bounds.size().min_side() * RIM.end;
+            let round = is_round(&outline.path) || outline.bitmap.is_some_and(is_dot);
+            Measured { content: Content::Letters, stroke: stroke(&outline.path), round, font: None }
         }
     }
 }
@@ -139,17 +142,24 @@ pub fn mark_bold(glyphs: &mut [&mut Glyph]) {
     }
 }
 
-/// Collects the paths that a Type 3 glyph draws.
+/// Collects what a Type 3 glyph draws.
 #[derive(Default)]
-struct Outline(BezPath);
+struct Outline {
+    path: BezPath,
+    bitmap: Option<Rect>,
+}
 
 impl Device<'_> for Outline {
     fn draw_path(&mut self, path: &BezPath, props: DrawProps<'_>, _: &DrawMode) {
-        self.0.extend(props.transform * path);
+        self.path.extend(props.transform * path);
+    }
+
+    fn draw_image(&mut self, image: Image<'_, '_>, props: ImageDrawProps<'_>) {
+        let pixels = Rect::new(0.0, 0.0, image.width().into(), image.height().into());
+        self.bitmap = Some(props.transform.transform_rect_bbox(pixels));
     }
 
     fn draw_glyph_run(&mut self, _: &GlyphRun<'_, '_>, _: DrawProps<'_>, _: &DrawMode) {}
-    fn draw_image(&mut self, _: Image<'_, '_>, _: ImageDrawProps<'_>) {}
     fn push_clip_path(&mut self, _: &ClipPath) {}
     fn pop_clip(&mut self) {}
     fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'_>>, _: BlendMode, _: bool, _: bool) {}

@@ -6,6 +6,8 @@ use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 use crate::documents::layout::{self, BULLET, Look};
 
 pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
+/// Older fonts keep small capitals and old-style digits this far above the plain ones.
+const ADOBE_SMALL_CAPITALS: u32 = 0xf700;
 const SOFT_HYPHEN: &str = "\u{ad}";
 
 /// A glyph, or several that stand for one text. Positions are in points, along and across its own baseline.
@@ -91,6 +93,9 @@ fn letters(text: &str) -> String {
             '\u{ad}' => letters.push('-'),
             _ if shown.is_whitespace() => letters.push(' '),
             _ if layout::stands_for_bullet(shown) => letters.push(BULLET),
+            '\u{f730}'..='\u{f739}' | '\u{f761}'..='\u{f77a}' | '\u{f7e0}'..='\u{f7ff}' => letters.extend(char::from_u32(u32::from(shown) - ADOBE_SMALL_CAPITALS)),
+            // In a font of letters, one of private use may be a ligature.
+            '\u{e000}'..='\u{f8ff}' => letters.push(UNKNOWN),
             _ if layout::is_icon(shown) || shown == '\u{200b}' => {}
             _ if shown.is_control() => letters.push(UNKNOWN),
             _ => letters.push(shown),

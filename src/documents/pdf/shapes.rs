@@ -10,7 +10,7 @@ use crate::documents::layout::Rgb;
 
 /// The shape behind a tag is at most so many times as high as its type.
 const MAX_TAG_HEIGHT_EM: f64 = 3.0;
-/// A thinner shape is a line through or under the text.
+/// A thinner shape is a line through the text, or one strip of a gradient.
 const MIN_COVER_EM: f64 = 0.6;
 
 pub struct Shape {
@@ -24,14 +24,8 @@ pub struct Shape {
 }
 
 impl Shape {
-    fn covers(&self, glyph: &Glyph) -> bool {
-        self.bounds.contains(glyph.centre)
-            && self.bounds.size().min_side() >= MIN_COVER_EM * glyph.em()
-            && self.fills(glyph.centre)
-    }
-
     fn fills(&self, point: Point) -> bool {
-        match &self.outline {
+        self.bounds.contains(point) && match &self.outline {
             Some((path, FillRule::NonZero)) => path.winding(point) != 0,
             Some((path, FillRule::EvenOdd)) => path.winding(point) % 2 != 0,
             None => true,
@@ -51,12 +45,13 @@ pub struct Surroundings {
 /// For the glyph that was drawn as number `index`.
 pub fn around(glyph: &Glyph, index: usize, shapes: &[Shape]) -> Surroundings {
     let mut found = Surroundings { ground: Some(Rgb::WHITE), painted_over: false, has_picture: false, tag: None };
-    for (number, shape) in shapes.iter().enumerate().filter(|(_, shape)| shape.covers(glyph)) {
+    for (number, shape) in shapes.iter().enumerate().filter(|(_, shape)| shape.fills(glyph.centre)) {
         found.has_picture |= shape.colour.is_none();
+        let colour = shape.colour.filter(|_| shape.bounds.size().min_side() >= MIN_COVER_EM * glyph.em());
         if shape.glyphs_before > index {
-            found.painted_over |= shape.colour.is_some();
+            found.painted_over |= colour.is_some();
         } else {
-            found.ground = shape.colour;
+            found.ground = colour;
             let (width, height) = (shape.bounds.width(), shape.bounds.height());
             found.tag = (width > glyph.em() && height <= MAX_TAG_HEIGHT_EM * glyph.em()).then_some(number);
         }
