@@ -71,13 +71,19 @@ enum Section {
 fn descriptions(text: &str, schema: &Schema, policy: &Policy) -> Vec<Range<usize>> {
     let (mut found, mut place_in_entry) = (Vec::new(), 0);
     let (mut section, mut under_date) = (Section::Entries, false);
+    let mut is_marked = false;
     for range in paragraphs(text) {
         let paragraph = text[range.clone()].trim();
         if let Some(opened) = heading(paragraph, schema, policy) {
             (section, under_date, place_in_entry) = (opened, false, 0);
+            is_marked = is_marked_heading(paragraph);
             continue;
         }
         let dated = has_year(paragraph);
+        // What looked like a heading was a title, such as "Tools Engineer", or a label within an entry.
+        if section == Section::Read && !is_marked && paragraph.split('\t').any(is_period_line) {
+            section = Section::Entries;
+        }
         let is_description = match section {
             // What holds a year may be an entry of its own.
             Section::Entries => under_date && !dated && is_prose(paragraph),
@@ -118,7 +124,7 @@ fn paragraphs(text: &str) -> Vec<Range<usize>> {
 /// The section that the paragraph opens, if it is a heading.
 fn heading(paragraph: &str, schema: &Schema, policy: &Policy) -> Option<Section> {
     let words = paragraph.trim_start_matches('#');
-    let is_marked = paragraph.starts_with("## ") || paragraph.starts_with("# ");
+    let is_marked = is_marked_heading(paragraph);
     let is_short = words.split_whitespace().count() <= MAX_HEADING_WORDS && after_bullet(words, true).is_none();
     if !is_marked && (!is_short || has_year(words)) {
         return None;
@@ -131,6 +137,14 @@ fn heading(paragraph: &str, schema: &Schema, policy: &Policy) -> Option<Section>
     // An unmarked line with one such word may as well be a title, such as "Project Manager".
     let is_other = policy.other_headings.occur_in(words) && (is_marked || !words.trim().contains(' '));
     if is_other { Some(Section::Unread) } else { is_marked.then_some(Section::Entries) }
+}
+
+fn is_marked_heading(paragraph: &str) -> bool {
+    paragraph.starts_with("## ") || paragraph.starts_with("# ")
+}
+
+fn is_period_line(text: &str) -> bool {
+    has_year(text) && text.contains(['-', '–', '—']) && after_bullet(text, true).is_none()
 }
 
 fn is_prose(paragraph: &str) -> bool {

@@ -37,6 +37,12 @@ fn the_longest_descriptions_go_first_and_entries_education_and_skills_stay() {
 }
 
 #[test]
+fn a_title_with_the_word_of_a_heading_does_not_shield_its_description() {
+    let text = format!("Experience\nSkills Coach\n2015 - 2024\n{}", bullets("Duty", 40));
+    assert!(fitted(&text, PREFERRED_PROFILE).text.len() <= LIMIT);
+}
+
+#[test]
 fn a_long_list_of_publications_is_shortened_before_any_entry() {
     let papers: String = (1990..2024)
         .map(|year| format!("- Lee, A. ({year}). Memory of drought in glacial aquifers. Water 9, 1-20.\n"))

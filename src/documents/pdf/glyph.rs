@@ -93,7 +93,9 @@ fn letters(text: &str) -> String {
             '\u{ad}' => letters.push('-'),
             _ if shown.is_whitespace() => letters.push(' '),
             _ if layout::stands_for_bullet(shown) => letters.push(BULLET),
-            '\u{f730}'..='\u{f739}' | '\u{f761}'..='\u{f77a}' | '\u{f7e0}'..='\u{f7ff}' => letters.extend(char::from_u32(u32::from(shown) - ADOBE_SMALL_CAPITALS)),
+            '\u{f730}'..='\u{f739}' | '\u{f761}'..='\u{f77a}' | '\u{f7e0}'..='\u{f7ff}' => {
+                letters.extend(char::from_u32(u32::from(shown) - ADOBE_SMALL_CAPITALS))
+            }
             // In a font of letters, one of private use may be a ligature.
             '\u{e000}'..='\u{f8ff}' => letters.push(UNKNOWN),
             _ if layout::is_icon(shown) || shown == '\u{200b}' => {}

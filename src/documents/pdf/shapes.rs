@@ -25,11 +25,12 @@ pub struct Shape {
 
 impl Shape {
     fn fills(&self, point: Point) -> bool {
-        self.bounds.contains(point) && match &self.outline {
-            Some((path, FillRule::NonZero)) => path.winding(point) != 0,
-            Some((path, FillRule::EvenOdd)) => path.winding(point) % 2 != 0,
-            None => true,
-        }
+        self.bounds.contains(point)
+            && match &self.outline {
+                Some((path, FillRule::NonZero)) => path.winding(point) != 0,
+                Some((path, FillRule::EvenOdd)) => path.winding(point) % 2 != 0,
+                None => true,
+            }
     }
 }
 
