@@ -90,7 +90,32 @@ async fn readers_get_the_last_durable_state_during_an_fsync_and_after_its_failur
     assert!(store.commit(Batch::new()).await.is_err(), "nothing is built on a write that may not last");
 
     store.reopen().await.unwrap();
+    assert_eq!(store.get(b"a").unwrap(), None);
     assert_eq!(pairs(&store, Order::Ascending, 9), ["b=added", "c=old", "d=changed"]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn while_sled_reopens_recent_values_are_read_and_other_reads_hold_up_no_task() {
+    let folder = tempfile::tempdir().unwrap();
+    let dir = folder.path().join("journal");
+    let store = Arc::new(SledStore::open(dir.clone()).unwrap());
+    store.commit(batch(&[("a", Some("recent"))])).await.unwrap();
+
+    let (stall, reopener, reader) = (StalledSync::new(&dir), store.clone(), store.clone());
+    tokio::spawn(async move { reopener.reopen().await });
+    let is_snapshot = |file: fs::DirEntry| file.file_name().to_string_lossy().starts_with("snap.");
+    eventually("the reopening", async || fs::read_dir(&dir).unwrap().flatten().any(is_snapshot).then_some(())).await;
+    assert_eq!(store.get(b"a").unwrap().unwrap(), b"recent");
+
+    let (begins, has_begun) = tokio::sync::oneshot::channel();
+    let waiting = tokio::spawn(async move {
+        begins.send(()).unwrap();
+        reader.get(b"unknown")
+    });
+    has_begun.await.unwrap();
+    tokio::time::timeout(PATIENCE, tokio::spawn(async {})).await.unwrap().unwrap();
+    assert!(!waiting.is_finished());
+    drop(stall);
 }
 
 #[tokio::test(flavor = "multi_thread")]

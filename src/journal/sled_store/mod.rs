@@ -3,13 +3,14 @@
 
 mod database;
 mod folder;
+mod recent;
 
 use std::{
     io::{self, ErrorKind},
     ops::Range,
     path::{Path, PathBuf},
     sync::{
-        Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, TryLockError,
+        Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, TryLockError,
         atomic::{AtomicUsize, Ordering},
     },
 };
@@ -23,6 +24,7 @@ use tokio::{
 use self::{
     database::{Database, damaged},
     folder::Folder,
+    recent::Recent,
 };
 use super::store::{Batch, Order, Store, Visit};
 use crate::memory;
@@ -40,6 +42,8 @@ struct Disk {
     /// Locked for writing only while memory changes, and while sled reopens. Declared first, so that
     /// sled closes before the folder is unlocked.
     open: RwLock<Option<Open>>,
+    /// Changed only under the lock of `open`, so that it agrees with it, and read without that lock.
+    recent: Mutex<Recent>,
     /// Held through each commit and each reopening.
     writing: Mutex<()>,
     folder: Folder,
@@ -65,7 +69,7 @@ impl SledStore {
     pub fn open(dir: PathBuf) -> io::Result<Self> {
         let folder = Folder::lock(dir)?;
         let open = RwLock::new(Some(Open::new(&folder)?));
-        Ok(Self(Arc::new(Disk { open, writing: Mutex::new(()), folder })))
+        Ok(Self(Arc::new(Disk { open, recent: Mutex::default(), writing: Mutex::new(()), folder })))
     }
 
     fn read<T>(&self, read: impl FnOnce(&Open) -> io::Result<T>) -> io::Result<T> {
@@ -106,10 +110,11 @@ impl Open {
     }
 
     /// Gives the batch to sled, hidden from readers.
-    fn begin(&mut self, mut batch: Batch) -> io::Result<()> {
+    fn begin(&mut self, batch: &Batch) -> io::Result<()> {
         if !self.before.is_empty() {
             return Err(closed());
         }
+        let mut batch = batch.clone();
         batch.insert(COMMITS_KEY.to_vec(), Some((self.commits + 1).to_be_bytes().to_vec()));
         let before = batch.keys().map(|key| Ok((key.clone(), self.database.get(key)?)));
         self.before = before.collect::<io::Result<_>>()?;
@@ -164,11 +169,19 @@ impl Disk {
         self.open.write().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn recent(&self) -> MutexGuard<'_, Recent> {
+        self.recent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// sled writes as it opens. So it is closed only once the disk has taken as much, and serves reads until then.
     fn reopen(&self) -> io::Result<()> {
         self.folder.try_writing()?;
         let mut open = self.exclusive();
         open.as_ref().map_or(Ok(()), |open| open.database.check_usable())?;
+        // A commit that failed may turn out to be on disk.
+        for key in open.iter().flat_map(|open| open.before.keys()) {
+            self.recent().set(key, None);
+        }
         drop(open.take());
         *open = Some(Open::new(&self.folder)?);
         Ok(())
@@ -184,9 +197,16 @@ impl Disk {
             self.reopen()?;
             memory::trim();
         }
-        self.exclusive().as_mut().ok_or_else(closed)?.begin(batch)?;
+        self.exclusive().as_mut().ok_or_else(closed)?.begin(&batch)?;
         self.make_durable()?;
-        self.exclusive().as_mut().ok_or_else(closed)?.before.clear();
+        self.publish(&batch)
+    }
+
+    fn publish(&self, batch: &Batch) -> io::Result<()> {
+        let mut open = self.exclusive();
+        open.as_mut().ok_or_else(closed)?.before.clear();
+        let mut recent = self.recent();
+        batch.iter().for_each(|(key, value)| recent.set(key, value.as_deref()));
         Ok(())
     }
 
@@ -201,7 +221,10 @@ impl Disk {
 #[async_trait]
 impl Store for SledStore {
     fn get(&self, key: &[u8]) -> io::Result<Option<Vec<u8>>> {
-        self.read(|open| open.get(key))
+        if let Some(value) = self.0.recent().get(key) {
+            return Ok(Some(value));
+        }
+        self.read(|open| open.get(key).inspect(|value| self.0.recent().set(key, value.as_deref())))
     }
 
     fn scan(&self, keys: Range<Vec<u8>>, order: Order, visit: Visit<'_>) -> io::Result<()> {
