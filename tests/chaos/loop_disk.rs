@@ -86,3 +86,16 @@ fn run(command: &mut Command) -> anyhow::Result<()> {
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(())
 }
+
+#[test]
+#[ignore = "needs root and a loop device"]
+fn a_power_cut_loses_what_was_not_synced_and_nothing_else() {
+    let Some(disk) = LoopDisk::or_skip("the test of a power cut") else { return };
+    let [synced, unsynced] = ["synced", "unsynced"].map(|name| disk.path().join(name));
+    for path in [&unsynced, &synced] {
+        fs::write(path, "text").unwrap();
+    }
+    File::open(&synced).unwrap().sync_all().unwrap();
+    disk.cut_power();
+    assert_eq!([synced, unsynced].map(|path| fs::read_to_string(path).unwrap_or_default()), ["text", ""]);
+}
