@@ -46,6 +46,7 @@ struct Span {
 impl Replays {
     pub fn open(dir: &Path, now_s: u64) -> io::Result<Self> {
         files::private_dir(dir)?;
+        files::sweep_staged(dir);
         let floor_path = dir.join(FLOOR_FILE);
         if !floor_path.exists() {
             files::write_atomic(&floor_path, &[FORMAT, [0; 8]].concat())?;

@@ -1,7 +1,7 @@
 //! Every fault at every system call that changes the data folder, on the real binary, sled and vault.
 //!
 //! Each scenario is first played with no fault, to find its calls. Then it is played again for each call and fault.
-//! `SWEEP=all` plays all of those cases, and any other text the cases whose names hold it. By default a sample is
+//! `SWEEP=all` plays all of those cases, and any other text is a regular expression for their names. By default a sample is
 //! played, which `SWEEP_SEED` chooses.
 
 mod scenarios;
@@ -13,6 +13,7 @@ mod trial;
 use std::{collections::BTreeMap, env, sync::Arc, time::Instant};
 
 use futures_util::{StreamExt, stream};
+use regex::Regex;
 use strum::VariantArray;
 use tokio::sync::Semaphore;
 
@@ -34,6 +35,9 @@ const TRIALS_AT_ONCE: usize = 24;
 static LOOP_DEVICES: Semaphore = Semaphore::const_new(6);
 /// How often a case is played before its call counts as one that only the first play made, as a timer's fsync may be.
 const PLAYS_TO_REACH: usize = 2;
+/// Names no call, so its power cut comes when the scenario disarms the trap.
+const AFTER_LAST_CALL: &str = "after the last call";
+const PROGRESS_EVERY: usize = 100;
 const SHOWN_LOG_LINES: usize = 25;
 
 struct Case {
@@ -63,7 +67,13 @@ async fn no_fault_at_any_call_loses_or_repeats_a_task() {
     assert!(!cases.is_empty(), "no case was chosen");
     let engine = &engine;
     let plays = stream::iter(&cases).map(|case| async move { (case, play_case(engine, case).await) });
-    let outcomes: Vec<_> = plays.buffer_unordered(TRIALS_AT_ONCE).collect().await;
+    let report = |(done, outcome): (usize, _)| {
+        if done % PROGRESS_EVERY == 0 {
+            println!("{done} of {} cases after {} s", cases.len(), began.elapsed().as_secs());
+        }
+        outcome
+    };
+    let outcomes: Vec<_> = plays.buffer_unordered(TRIALS_AT_ONCE).enumerate().map(report).collect().await;
 
     let with = |wanted: Outcome| outcomes.iter().filter(move |(_, outcome)| *outcome == wanted).map(|(case, _)| *case);
     let mut survived: BTreeMap<Scenario, BTreeMap<Fault, usize>> = BTreeMap::new();
@@ -92,7 +102,7 @@ async fn all_cases(engine: &Arc<StandIn>) -> Vec<Case> {
         for call in calls {
             cases.extend(faults().map(|fault| Case { scenario, fault, call: call.clone() }));
         }
-        let call = Call { name: "after the last call".into(), nth: 1 };
+        let call = Call { name: AFTER_LAST_CALL.into(), nth: 1 };
         cases.extend(can_cut_power.then_some(Case { scenario, fault: Fault::PowerCut, call }));
     }
     cases
@@ -105,7 +115,10 @@ fn choose(mut cases: Vec<Case>) -> Vec<Case> {
     cases.sort_by_cached_key(|case| *blake3::hash(format!("{seed} {}", case.name()).as_bytes()).as_bytes());
     match env::var("SWEEP").as_deref() {
         Ok("all") => {}
-        Ok(words) => cases.retain(|case| case.name().contains(words)),
+        Ok(pattern) => {
+            let pattern = Regex::new(pattern).expect("SWEEP is a regular expression");
+            cases.retain(|case| pattern.is_match(&case.name()));
+        }
         Err(_) => cases.truncate(SAMPLE),
     }
     cases
@@ -117,7 +130,7 @@ async fn play_case(engine: &Arc<StandIn>, case: &Case) -> Outcome {
     for _ in 0..PLAYS_TO_REACH {
         match play(engine, case.scenario, Some((case.fault, case.call.clone())), &case.name()).await {
             None => return Outcome::Failed,
-            Some(trap) if trap.has_struck() || cuts_power => return Outcome::Survived,
+            Some(trap) if trap.has_struck() || case.call.name == AFTER_LAST_CALL => return Outcome::Survived,
             Some(_) => {}
         }
     }
