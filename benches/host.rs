@@ -71,6 +71,7 @@ async fn measure() {
 impl Bench {
     async fn start(data_dir: &DataDir, chain: Arc<NodeClient>) -> Self {
         let mut config = Config { settings: Default::default(), ..Config::default() };
+        config.settings.max_unregistered = FULL_QUEUE;
         config.front.limits =
             Limits { rate: 20_000, rate_per_submitter: 20_000, queue_per_submitter: FULL_QUEUE, ..Limits::default() };
         let engine = Scripted::new(&note_profile());

@@ -25,11 +25,19 @@ pub struct Settings {
     /// How long the records of an ended task are kept.
     pub history: Duration,
     pub chain_poll: Duration,
+    /// How many tasks the journal keeps that are on chain and have no input here.
+    pub max_unregistered: usize,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_attempts: 5, retention: 7 * DAY, history: 90 * DAY, chain_poll: Duration::from_millis(250) }
+        Self {
+            max_attempts: 5,
+            retention: 7 * DAY,
+            history: 90 * DAY,
+            chain_poll: Duration::from_millis(250),
+            max_unregistered: 4096,
+        }
     }
 }
 
@@ -98,7 +106,7 @@ impl Context {
         self.chain_view.set_reconciling(cursor.reconciling);
         let pause = cursor.reconciling.then(|| "the journal is being reconciled with the chain".into());
         self.health.update(|health| {
-            health.chain.read = cursor.blocks.last().map(|(height, _)| *height);
+            health.chain.read = cursor.height();
             health.pause(Pause::Reconciling, pause);
         });
     }
@@ -113,11 +121,22 @@ impl Context {
         }
     }
 
+    /// Waits out a node that lags too, whose chain may yet turn out to have lost a receipt.
     pub async fn drained(&self) {
         self.lifecycle.drain.cancelled().await;
         let mut entries = self.journal.follow();
-        while !self.journal.unfinished(|tasks| tasks.is_empty()) {
-            let _ = entries.recv().await;
+        let is_empty = || self.journal.unfinished(|tasks| tasks.is_empty());
+        let is_settled = || !self.chain_view.is_reconciling() && self.chain_view.lag().is_none();
+        loop {
+            while !is_empty() {
+                let _ = entries.recv().await;
+            }
+            // A node that is down has nothing to add.
+            let _ = self.chain_view.sync().await;
+            if is_settled() && is_empty() {
+                return;
+            }
+            tokio::time::sleep(self.settings.chain_poll).await;
         }
     }
 }

@@ -54,10 +54,18 @@ pub struct ChainHealth {
     pub tip: Option<u64>,
     /// The last block that was read.
     pub read: Option<u64>,
+    /// By how many blocks the node is behind that.
+    pub lag: Option<u64>,
     /// Why the chain cannot be read.
     pub error: Option<String>,
     /// Why receipts are not getting into blocks.
     pub receipts_problem: Option<String>,
+}
+
+impl ChainHealth {
+    pub fn lag_problem(&self) -> Option<String> {
+        self.lag.map(|blocks| format!("the node is {blocks} blocks behind what the host has read"))
+    }
 }
 
 #[derive(

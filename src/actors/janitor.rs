@@ -3,29 +3,35 @@
 use std::{sync::Arc, time::Duration};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use tokio::sync::broadcast;
+use tokio::{sync::broadcast, time::Instant};
 
 use super::{
     Context,
+    policy::expiry::Expiry,
     wiring::{Background, Wake},
 };
 use crate::{
-    clock::millis,
     ids::TaskId,
-    journal::{Change, Error, Event, Filter, Party, State, Task},
+    journal::{BelievedTime, Change, Error, Event, Filter, Journal, Party, State, Task},
 };
 
 const INTERVAL: Duration = Duration::from_secs(5);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(24 * 3600);
-const FORGET_INTERVAL: Duration = Duration::from_secs(3600);
+const REVIEW_INTERVAL: Duration = Duration::from_secs(3600);
+/// A restart loses the running time since the last save, which only puts deletions off.
+const SAVE_INTERVAL: Duration = Duration::from_secs(600);
 const PAGE: usize = 500;
+const EXPIRIES_PER_ROUND: usize = 5000;
 
 #[derive(Clone)]
 pub struct Janitor(pub Arc<Context>);
 
 pub struct JanitorState {
-    sweep_at_ms: u64,
-    forget_at_ms: u64,
+    expiry: Expiry,
+    observed_at: Instant,
+    sweep_at: Instant,
+    review_at: Instant,
+    save_at: Instant,
     /// The disk faults that the last sweep came after. Each may have left a half-written file.
     swept_faults: u64,
     _alarm: Background,
@@ -37,13 +43,25 @@ impl Actor for Janitor {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Wake>, (): ()) -> Result<JanitorState, ActorProcessingErr> {
-        let _alarm = Background::alarm(&myself, broadcast::channel::<()>(1).1, |wake| wake);
-        Ok(JanitorState { sweep_at_ms: 0, forget_at_ms: 0, swept_faults: 0, _alarm })
+        let Context { journal, settings, .. } = &*self.0;
+        let now = Instant::now();
+        Ok(JanitorState {
+            expiry: Expiry::new(last_believed_time(journal)?, settings.retention, settings.history),
+            observed_at: now,
+            sweep_at: now,
+            review_at: now,
+            save_at: now,
+            swept_faults: 0,
+            _alarm: Background::alarm(&myself, broadcast::channel::<()>(1).1, |wake| wake),
+        })
     }
 
     async fn handle(&self, _: ActorRef<Wake>, wake: Wake, state: &mut JanitorState) -> Result<(), ActorProcessingErr> {
+        let now = Instant::now();
+        state.expiry.observe(self.0.journal.now_ms(), now - state.observed_at);
+        state.observed_at = now;
         if self.0.journal.fault().is_none()
-            && let Err(error) = self.round(state).await
+            && let Err(error) = self.round(state, now).await
         {
             tracing::warn!(%error, "clean-up is put off");
         }
@@ -52,48 +70,80 @@ impl Actor for Janitor {
     }
 }
 
+/// A folder that has saved none, such as a restored one, goes on from when its newest task was seen.
+fn last_believed_time(journal: &Journal) -> Result<BelievedTime, Error> {
+    if let Some(saved) = journal.meta()? {
+        return Ok(saved);
+    }
+    let newest = journal.positions(&Filter::default(), 1)?.pop();
+    let seen_at_ms = newest.map_or(u64::MAX, |(seen_at_ms, _)| seen_at_ms);
+    Ok(BelievedTime::starting_at(seen_at_ms.min(journal.now_ms())))
+}
+
 impl Janitor {
-    async fn round(&self, state: &mut JanitorState) -> Result<(), Error> {
+    async fn round(&self, state: &mut JanitorState, now: Instant) -> Result<(), Error> {
         let Context { journal, settings, .. } = &*self.0;
-        let (now_ms, faults) = (journal.now_ms(), journal.fault_count());
-        if now_ms >= state.sweep_at_ms || faults != state.swept_faults {
+        let shortest_keep = settings.retention.min(settings.history);
+        let faults = journal.fault_count();
+        if now >= state.sweep_at || faults != state.swept_faults {
             let swept = journal.sweep().await?;
             if swept > 0 {
                 tracing::info!(swept, "removed the payloads of interrupted writes");
             }
-            (state.sweep_at_ms, state.swept_faults) = (now_ms + millis(SWEEP_INTERVAL), faults);
+            (state.sweep_at, state.swept_faults) = (now + SWEEP_INTERVAL, faults);
         }
-        self.expire(now_ms.saturating_sub(millis(settings.retention))).await?;
-        if now_ms >= state.forget_at_ms {
-            let before_ms = now_ms.saturating_sub(millis(settings.history));
-            for state in [State::Seen, State::Anchored, State::Parked, State::Cancelled] {
-                self.forget(state, before_ms).await?;
-            }
-            journal.write(vec![Change::ForgetHostBefore(before_ms)]).await?;
-            state.forget_at_ms = now_ms + millis(FORGET_INTERVAL.min(settings.history));
+        if now >= state.save_at {
+            journal.write(vec![Change::meta(&state.expiry.time)]).await?;
+            state.save_at = now + SAVE_INTERVAL.min(shortest_keep);
+        }
+        let expiry = &state.expiry;
+        let due = journal.retained_before(expiry.cutoff_ms(settings.retention), EXPIRIES_PER_ROUND)?;
+        journal.write(due.iter().filter_map(|task| self.expire(task, expiry)).collect()).await?;
+        if now >= state.review_at {
+            self.review(expiry).await?;
+            state.review_at = now + REVIEW_INTERVAL.min(shortest_keep);
         }
         Ok(())
     }
 
-    async fn expire(&self, before_ms: u64) -> Result<(), Error> {
-        let expiry = |task: Task| match task.has_input {
-            false => Change::Event(task.id, Event::ResultDeleted { by: Party::Retention }),
-            true => Change::Event(task.id, Event::InputExpired),
-        };
-        let tasks = self.0.journal.retained_before(before_ms, 10 * PAGE)?;
-        self.0.journal.write(tasks.into_iter().map(expiry).collect()).await.map(drop)
+    /// Forgets old histories, and finds the payloads that the index of retained ones does not show as due.
+    async fn review(&self, expiry: &Expiry) -> Result<(), Error> {
+        let Context { journal, settings, .. } = &*self.0;
+        let before_ms = expiry.cutoff_ms(settings.history);
+        let end = |task: &Task| self.expire(task, expiry).or_else(|| self.forget(task, expiry));
+        for state in [State::Seen, State::Anchored, State::Cancelled] {
+            let in_state = Filter { state: Some(state), ..Filter::default() };
+            self.change_all(Filter { before: Some((before_ms, TaskId::default())), ..in_state.clone() }, end).await?;
+            self.change_all(Filter { since_ms: Some(expiry.future_ms()), ..in_state }, end).await?;
+        }
+        self.change_all(Filter { state: Some(State::Parked), ..Filter::default() }, end).await?;
+        // The newest dates come first, and so do any that lie in the future.
+        journal.write(journal.retained_before(u64::MAX, PAGE)?.iter().filter_map(end).collect()).await?;
+        journal.write(vec![Change::ForgetHostBefore(before_ms)]).await.map(drop)
     }
 
-    async fn forget(&self, state: State, before_ms: u64) -> Result<(), Error> {
-        let mut filter =
-            Filter { state: Some(state), before: Some((before_ms, TaskId::default())), ..Filter::default() };
+    fn expire(&self, task: &Task, expiry: &Expiry) -> Option<Change> {
+        let retention = self.0.settings.retention;
+        let since_ms = task.kept_since_ms()?;
+        // A clock that was set back between two of the Janitor's readings shows in the order of the task's dates.
+        let is_due = expiry.has_passed(since_ms, retention) && expiry.has_passed(task.seen_at_ms, retention);
+        let event = if task.has_result { Event::ResultDeleted { by: Party::Retention } } else { Event::InputExpired };
+        is_due.then_some(Change::Event(task.id, event))
+    }
+
+    fn forget(&self, task: &Task, expiry: &Expiry) -> Option<Change> {
+        let history = self.0.settings.history;
+        let is_old = expiry.has_passed(task.updated_at_ms, history) && expiry.has_passed(task.seen_at_ms, history);
+        (is_old && !task.has_input && !task.has_result).then_some(Change::Forget(task.id, task.version))
+    }
+
+    async fn change_all(&self, mut filter: Filter, change: impl Fn(&Task) -> Option<Change>) -> Result<(), Error> {
         loop {
             let tasks = self.0.journal.list(&filter, PAGE)?;
             let Some(last) = tasks.last() else { return Ok(()) };
             filter.before = Some(last.position());
-            let spent =
-                tasks.iter().filter(|task| task.updated_at_ms < before_ms && !task.has_input && !task.has_result);
-            self.0.journal.write(spent.map(|task| Change::Forget(task.id, task.version)).collect()).await?;
+            let changes = tasks.iter().filter_map(&change).collect();
+            self.0.journal.write(changes).await?;
         }
     }
 }

@@ -17,7 +17,7 @@ use super::{
     wiring::{Background, Wake},
 };
 use crate::{
-    chain::{MAX_PENDING_PER_SENDER, Payload, Receipt, Refusal, Transaction},
+    chain::{Block, MAX_PENDING_PER_SENDER, Payload, Receipt, Refusal, Transaction},
     clock::millis,
     contract::Code,
     ids::TaskId,
@@ -165,13 +165,15 @@ impl Sender {
         }
         // Only the first refusal says anything: the later receipts meet the gap that it leaves.
         let verdicts = transactions.iter().filter_map(Transaction::receipt).zip(chain.submit(&transactions).await?);
-        match verdicts.into_iter().find_map(|(receipt, verdict)| Some((receipt.task_id, verdict.err()?))) {
-            Some((id, refusal)) => self.refused(id, refusal).await,
+        match verdicts.into_iter().find_map(|(receipt, verdict)| Some((receipt, verdict.err()?))) {
+            Some((receipt, refusal)) => self.refused(receipt, refusal).await,
             None => Ok(()),
         }
     }
 
-    async fn refused(&mut self, id: TaskId, refusal: Refusal) -> anyhow::Result<()> {
+    /// A node promises nothing about the text of a refusal, so none ends a task: only the blocks do.
+    async fn refused(&mut self, receipt: &Receipt, refusal: Refusal) -> anyhow::Result<()> {
+        let id = receipt.task_id;
         match refusal {
             Refusal::ReceiptPending => Ok(()),
             Refusal::InvalidSignature => bail!("the node refuses our signature; check that --genesis names its chain"),
@@ -180,13 +182,22 @@ impl Sender {
                 self.set_aside.insert(id, Instant::now() + 2 * RESEND_INTERVAL);
                 Ok(())
             }
-            // No node will ever take it. This follows a change of key.
-            Refusal::InvalidReceiptSignature | Refusal::InputMismatch | Refusal::ExecutorNotAuthorised => {
+            _ if self.can_never_be_included(receipt).await? => {
                 let failure = Code::TaskNotOnChain.because(format!("the node refuses its receipt: {refusal}"));
                 Ok(self.context.journal.append(id, Event::Parked { failure }).await.map(drop)?)
             }
             _ => bail!("the node refuses a receipt: {refusal}"),
         }
+    }
+
+    /// This follows a change of the executor's key.
+    async fn can_never_be_included(&self, receipt: &Receipt) -> anyhow::Result<bool> {
+        let Context { journal, chain, .. } = &*self.context;
+        let Some(height) = journal.task(receipt.task_id)?.and_then(|task| task.height) else { return Ok(false) };
+        let blocks = chain.blocks(height..=height).await?;
+        let mut tasks = blocks.iter().flat_map(Block::transactions).filter_map(Transaction::task);
+        let names_another = tasks.any(|task| task.id() == receipt.task_id && task.executor != receipt.executor);
+        Ok(names_another || !receipt.verify())
     }
 
     /// The signed receipts that no block holds, oldest first, with their nonces.

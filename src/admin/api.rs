@@ -37,7 +37,7 @@ pub enum Request {
     Act(Action, Selection),
     /// The [`Status`].
     Status,
-    /// The number of unfinished tasks, again whenever it changes, until the host exits.
+    /// The [`DrainWait`], again whenever it changes, until the host exits.
     Drain,
 }
 
@@ -73,6 +73,17 @@ pub struct Status {
     pub pin: Option<Pin>,
     /// Why a running host is not ready.
     pub problems: Vec<String>,
+    /// Whether the chain has yet to be read again, after a loss of blocks or an import. Tasks may come back then.
+    #[serde(default)]
+    pub reconciling: bool,
+}
+
+/// What a drain is waiting for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum DrainWait {
+    Tasks(usize),
+    Node { blocks_behind: u64, unfinished: usize },
 }
 
 pub(super) enum Subject {
@@ -122,6 +133,7 @@ fn status(journal: &Journal, host: Option<&Context>) -> Result<Status, journal::
         unfinished: journal.unfinished(|tasks| tasks.len()),
         parked: journal.meta::<Tally>()?.unwrap_or_default().of(State::Parked),
         pin: journal.meta()?,
+        reconciling: journal.meta::<journal::Cursor>()?.is_some_and(|cursor| cursor.reconciling),
         problems: host.map(|host| host.health.read(super::web::obstacles)).unwrap_or_default(),
     })
 }
@@ -226,6 +238,7 @@ impl Action {
     fn refusal(self, task: &Task) -> String {
         match (self, task.state) {
             (Self::Retry, State::Parked) if task.height.is_none() => "the chain no longer holds it".into(),
+            (Self::Retry, State::Parked) if task.result_is_gone() => "its result has been deleted".into(),
             (Self::Retry, State::Parked) => "its input has expired".into(),
             (Self::Retry, state) => format!("it is {state}, not parked"),
             (Self::Cancel, _) if task.result.is_some() => "its result is already committed".into(),
@@ -239,11 +252,15 @@ async fn drain(host: &Context, out: &mut Writer) -> anyhow::Result<()> {
     let (mut entries, mut told) = (host.journal.follow(), None);
     host.drain().await;
     loop {
-        let left = host.journal.unfinished(|tasks| tasks.len());
-        if told.replace(left) != Some(left) {
-            out.send(Frame::Item(left)).await?;
+        let unfinished = host.journal.unfinished(|tasks| tasks.len());
+        let wait = match host.chain_view.lag() {
+            Some(blocks_behind) => DrainWait::Node { blocks_behind, unfinished },
+            None => DrainWait::Tasks(unfinished),
+        };
+        if told.replace(wait) != Some(wait) {
+            out.send(Frame::Item(wait)).await?;
         }
-        // Any record is a reason to count again, and so is having missed some.
-        let _ = entries.recv().await;
+        // Any record is a reason to count again, and so is having missed some. A lag leaves none.
+        let _ = tokio::time::timeout(host.settings.chain_poll, entries.recv()).await;
     }
 }

@@ -9,7 +9,7 @@ pub mod view;
 pub mod web;
 mod wire;
 
-pub use api::{Action, Outcome, Request, Selection, Status};
+pub use api::{Action, DrainWait, Outcome, Request, Selection, Status};
 pub use client::Client;
 pub use restore::restore;
 pub use socket::Socket;

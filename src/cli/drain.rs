@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Common, output};
 use crate::{
-    admin::{Client, HostGone, Request, Status},
+    admin::{Client, DrainWait, HostGone, Request, Status},
     data_dir::DataDir,
 };
 
@@ -16,18 +16,28 @@ pub struct Args {}
 
 pub async fn run(_: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let data_dir = DataDir::at(&common.data_dir);
-    let mut counts = Client::open(&data_dir).await?.ask::<usize>(Request::Drain).await?;
+    let mut counts = Client::open(&data_dir).await?.ask::<DrainWait>(Request::Drain).await?;
     loop {
         match counts.next().await {
-            Ok(Some(left)) => eprintln!("registration is closed; unfinished tasks: {left}"),
+            Ok(Some(DrainWait::Tasks(left))) => eprintln!("registration is closed; unfinished tasks: {left}"),
+            Ok(Some(DrainWait::Node { blocks_behind, unfinished })) => {
+                eprintln!(
+                    "waiting for the node, which is {blocks_behind} blocks behind; unfinished tasks: {unfinished}"
+                )
+            }
             Err(error) if !error.is::<HostGone>() => return Err(error),
             _ => break,
         }
     }
     // A host that was killed hangs up just as one that has finished, so the journal is asked.
-    let Status { running, unfinished, .. } = Client::open(&data_dir).await?.ask(Request::Status).await?.one().await?;
+    let Status { running, unfinished, reconciling, parked, .. } =
+        Client::open(&data_dir).await?.ask(Request::Status).await?.one().await?;
     ensure!(!running, "the host has been started again, and takes tasks");
     ensure!(unfinished == 0, "the host stopped with {unfinished} unfinished tasks; start it and drain again");
+    ensure!(!reconciling, "the host stopped before it had read the chain again; start it and drain again");
+    if parked > 0 {
+        eprintln!("{parked} tasks stay parked; see `mbongo-worker journal list --state parked`");
+    }
     if common.json {
         output::json(&json!({ "drained": true }))?;
     } else {

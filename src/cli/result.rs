@@ -37,6 +37,8 @@ async fn fetch(args: Args, common: &Common) -> Result<()> {
     if show || args.out.is_some() {
         let result = front.result(args.id).await?;
         if let Some(path) = &args.out {
+            // An earlier run may have been killed with a result half-written.
+            files::sweep_staged(&PathBuf::from(".").join(path).with_file_name(""));
             files::write_atomic(path, &result).with_context(|| format!("cannot write {}", path.display()))?;
         }
         if show {

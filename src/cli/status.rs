@@ -48,6 +48,9 @@ async fn show(args: Args, common: &Common) -> Result<()> {
         Some(id) => vec![front.status(id, Watch::default()).await?],
         None => list(&front).await?,
     };
+    if let Some(blocks) = statuses.iter().find_map(|status| status.node_behind) {
+        eprintln!("note: {}, so receipts show late", ClientError::HostBehind(blocks));
+    }
     if common.json {
         statuses.iter().try_for_each(output::json)?;
     } else {

@@ -28,7 +28,7 @@ enum Command {
         #[command(flatten)]
         filter: FilterFlags,
     },
-    /// Cancel queued, running or parked tasks for good, and delete their inputs
+    /// Cancel queued, running or parked tasks for good, and delete their inputs and results
     Cancel {
         /// Task ids, or enough of their first digits
         #[arg(value_name = "ID", required = true)]

@@ -4,6 +4,7 @@
 use std::{
     path::{Path, PathBuf},
     process::ExitCode,
+    time::Duration,
 };
 
 use anyhow::{Context, anyhow};
@@ -19,8 +20,8 @@ use super::{
 use crate::{
     chain::{self, ComputeTask},
     client::{
-        ClientError, Evidence, Fetched, FrontClient, Oversize, Result, Terms,
-        locate::{Hints, locate},
+        ClientError, Evidence, Fetched, FrontClient, Oversize, Patience, Result, Terms,
+        locate::{Hints, await_blocks, locate},
         manifest::Folder,
     },
     contract::execution_spec,
@@ -43,6 +44,9 @@ pub struct Args {
     /// Search the chain from this block on [default: the known block, else back from the newest]
     #[arg(long, value_name = "HEIGHT")]
     from_height: Option<u64>,
+    /// How long a node that lags may take to reach the task's blocks
+    #[arg(long, value_name = "SECONDS", default_value_t = 180)]
+    timeout: u64,
     /// Print the result too
     #[arg(long)]
     show_result: bool,
@@ -73,6 +77,7 @@ async fn verify(args: Args, common: &Common) -> Result<u8> {
     chain::check_network(&node, &flags.chain.network()?).await?;
 
     let hints = hints(*id, origin.front(), &folders).await?;
+    await_blocks(&node, hints, Duration::from_secs(args.timeout), &Patience::default()).await?;
     let on_chain = locate(&node, *id, Hints { from_height: args.from_height, ..hints }).await?;
     let profile = match execution_spec::decode(&on_chain.task.execution_spec) {
         Ok(digest) => profile(digest, flags, origin.front(), &folders).await?,

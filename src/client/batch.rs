@@ -12,7 +12,7 @@ use super::{
 use crate::{
     chain::ComputeTask,
     ids::{self, Hash},
-    protocol::{State, Status},
+    protocol::Status,
 };
 
 /// What becomes of a file that already has a task in the manifest.
@@ -57,6 +57,7 @@ impl Batch<'_> {
     /// Gives every file a task in the manifest. Nothing is sent.
     pub fn plan(&self, sources: Vec<Source>) -> anyhow::Result<Vec<Item>> {
         let manifest = self.folder.lock()?;
+        self.folder.sweep();
         if let Some(profile) = &self.terms.profile {
             self.folder.save_profile(profile)?;
         }
@@ -156,17 +157,17 @@ impl Batch<'_> {
             return Ok(());
         };
         entry.task_height = Some(status.task_height);
-        let retried = entry.outcome == Some(Outcome::TaskFailed) && !gave_up(&status);
+        let retried = entry.outcome == Some(Outcome::TaskFailed) && !status.gave_up();
         if entry.outcome.is_none() || retried {
             self.record(entry, Outcome::Registered, None)?;
         }
-        if self.wait {
-            status = self.client.wait(&task, input, status).await?;
+        let mut report = None;
+        if self.wait || (item.may_redo && status.is_final()) {
+            (status, report) = self.client.collect(self.terms, &task, input, status).await?;
         }
-        if gave_up(&status) {
+        if status.gave_up() {
             self.record(entry, Outcome::TaskFailed, Some(status.failure()))?;
-        } else if status.is_final() && (self.wait || item.may_redo) {
-            let report = self.client.verify(self.terms, entry.task_id, input, &status).await?;
+        } else if let Some(report) = report {
             if let Some(result) = &report.result {
                 self.folder.save_result(entry, result)?;
             }
@@ -192,11 +193,8 @@ impl Batch<'_> {
 pub fn stops_batch(error: &ClientError) -> bool {
     use crate::protocol::ErrorCode::*;
     let own = [InputTooLarge, InvalidInputFormat, InternalError, RegistrationFailed, ResultUnavailable, ResultTooLarge];
-    !error.code().is_some_and(|code| own.contains(&code))
-}
-
-fn gave_up(status: &Status) -> bool {
-    status.attempts_exhausted && status.state != State::Completed
+    let concerns_own_blocks = matches!(error, ClientError::Absent(_) | ClientError::NodeBehind { .. });
+    !concerns_own_blocks && !error.code().is_some_and(|code| own.contains(&code))
 }
 
 fn failed(entry: &Entry) -> bool {

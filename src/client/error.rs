@@ -40,6 +40,12 @@ pub enum ClientError {
         .0.as_secs()
     )]
     NeverIncluded(Duration),
+    #[error("no block shows the task yet, and the node answers: {0}")]
+    Unconfirmed(Refusal),
+    #[error("the node is at block {tip} and has yet to reach block {needed}; if it does not catch up, check --rpc-url")]
+    NodeBehind { tip: u64, needed: u64 },
+    #[error("the host's node is {0} blocks behind")]
+    HostBehind(u64),
     /// Not there yet, or not where it was looked for.
     #[error("{0}")]
     Absent(String),
@@ -53,7 +59,8 @@ impl ClientError {
     /// Whether it may pass by itself, as when the host restarts or its queue is full.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Unreachable(_) | Self::Node(ChainError::Unreachable(_)) => true,
+            Self::Unreachable(_) | Self::Node(_) => true,
+            Self::Refused { retry_after: Some(_), .. } => true,
             Self::Refused { status, .. } => matches!(status.as_u16(), 408 | 429 | 502..=504),
             _ => false,
         }
@@ -69,7 +76,8 @@ impl ClientError {
                 _ => 5,
             },
             Self::NodeRefused(_) | Self::NoAccount(_) => 5,
-            Self::NeverIncluded(_) | Self::Absent(_) => 6,
+            Self::NeverIncluded(_) | Self::Unconfirmed(_) | Self::Absent(_) => 6,
+            Self::NodeBehind { .. } | Self::HostBehind(_) => 6,
             Self::InputAltered => 10,
         }
     }
@@ -92,7 +100,7 @@ fn remedy(code: &str, signer: Address) -> String {
         Ok(NotTaskSubmitter) => "another key submitted this task; name it with --key-file",
         Ok(ExecutorNotServed) => "--executor is not this host's address",
         Ok(UnsupportedExecutionSpec) => "it does not serve the task's profile",
-        Ok(TaskNotOnChain) => "it does not see the task; check that --rpc-url names a node of the host's chain",
+        Ok(TaskNotOnChain) => "it does not see the task; its node lags, or --rpc-url names a node of another chain",
         Ok(TaskNotFound) => "it knows no such task",
         Ok(ResultNotReady) => "the task has no result yet; see `mbongo-worker status`",
         Ok(ResultExpired) => "it has deleted the result; a saved copy can be checked with `verify --result`",

@@ -1,8 +1,9 @@
 //! One call for each route of a front, ours or Mbongo's. Nothing is retried here.
 
-use std::time::Duration;
+use std::{fmt::Debug, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use async_trait::async_trait;
 use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use reqwest::{Certificate, Method, RequestBuilder, StatusCode, Url, header};
@@ -28,9 +29,23 @@ const OFFER_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 const MAX_CODE_BYTES: usize = 64;
 
+/// What carries a request to the host, and its answer back.
+#[async_trait]
+pub trait Transport: Debug + Send + Sync {
+    async fn carry(&self, request: reqwest::Request) -> anyhow::Result<reqwest::Response>;
+}
+
+#[async_trait]
+impl Transport for reqwest::Client {
+    async fn carry(&self, request: reqwest::Request) -> anyhow::Result<reqwest::Response> {
+        Ok(self.execute(request).await.map_err(reqwest::Error::without_url)?)
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct FrontClient {
     http: reqwest::Client,
+    transport: Arc<dyn Transport>,
     url: Url,
     key: Key,
 }
@@ -41,7 +56,13 @@ impl FrontClient {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.context("the host's URL must look like https://HOST:PORT or http://127.0.0.1:PORT")?;
         let http = http::direct().connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT).tls_certs_merge(authorities);
-        Ok(Self { http: http.build().context("cannot set up TLS")?, url, key })
+        let http = http.build().context("cannot set up TLS")?;
+        Ok(Self { transport: Arc::new(http.clone()), http, url, key })
+    }
+
+    /// The same client, reaching its host by another way than the network.
+    pub fn through(self, transport: Arc<dyn Transport>) -> Self {
+        Self { transport, ..self }
     }
 
     pub fn key(&self) -> &Key {
@@ -121,7 +142,8 @@ impl FrontClient {
     }
 
     async fn send(&self, request: RequestBuilder, limit_bytes: usize) -> Result<Bytes> {
-        let response = request.send().await.map_err(|error| self.unreachable(&error.without_url().into()))?;
+        let request = request.build().map_err(reqwest::Error::without_url).context("cannot build the request")?;
+        let response = self.transport.carry(request).await.map_err(|error| self.unreachable(&error))?;
         let status = response.status();
         let retry_after = response.headers().get(header::RETRY_AFTER);
         let retry_after = retry_after.and_then(|value| value.to_str().ok()?.parse().ok()).map(Duration::from_secs);

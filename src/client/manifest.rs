@@ -22,6 +22,7 @@ use crate::{
 
 pub const FORMAT: u32 = 1;
 const MAX_STEM_BYTES: usize = 100;
+const JOB_SPECS: &str = "job-specs";
 
 /// One task: enough to build it again and to find it on chain. It holds no text of the file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +87,12 @@ impl Folder {
         Ok(Manifest { path: self.manifest_path(), _lock: lock })
     }
 
+    /// Removes what a killed run left half-written, which may be a result.
+    pub fn sweep(&self) {
+        files::sweep_staged(&self.0);
+        files::sweep_staged(&self.0.join(JOB_SPECS));
+    }
+
     /// The tasks in the order in which they were made.
     pub fn entries(&self) -> anyhow::Result<IndexMap<TaskId, Entry>> {
         let path = self.manifest_path();
@@ -120,7 +127,7 @@ impl Folder {
     }
 
     fn profile_path(&self, digest: SpecDigest) -> PathBuf {
-        self.0.join("job-specs").join(format!("{digest}.job"))
+        self.0.join(JOB_SPECS).join(format!("{digest}.job"))
     }
 }
 

@@ -3,10 +3,12 @@
 
 pub mod batch;
 mod earlier_tasks;
+mod commit;
 mod error;
 mod front;
 pub mod locate;
 pub mod manifest;
+mod patience;
 mod report;
 mod requested_profile;
 mod screen;
@@ -15,7 +17,8 @@ pub mod sources;
 mod terms;
 
 pub use error::{ClientError, Result};
-pub use front::FrontClient;
+pub use front::{FrontClient, Transport};
+pub use patience::Patience;
 pub use report::{Check, Checks, Evidence, Fetched, Outcome, Report, Verdict};
 pub use requested_profile::RequestedProfile;
 pub use session::Client;

@@ -3,41 +3,30 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::{
-    sync::Mutex,
-    time::{Instant, sleep},
-};
+use tokio::time::sleep;
 
 use super::{
     ClientError, Evidence, Fetched, FrontClient, Input, Report, Result, Terms,
-    locate::{Hints, locate},
+    commit::{Committer, INCLUSION_TIMEOUT},
+    locate::{Hints, await_blocks, locate},
+    patience::{Backoff, Patience},
 };
 use crate::{
-    chain::{Chain, ChainError, ComputeTask, Network, Payload, Refusal, Transaction, check_network},
+    chain::{Chain, ComputeTask, Network, check_network},
     ids::{Address, ObjectRef, TaskId},
-    protocol::{CLOCK_SKEW_S, ErrorCode, MAX_WAIT_S, State, Status, Watch},
+    protocol::{ErrorCode, MAX_WAIT_S, State, Status, Watch},
 };
 
-/// How long a task may take to reach a block, and then the host. Mbongo's client allows the same.
-const INCLUSION_TIMEOUT: Duration = Duration::from_secs(180);
-/// A host refuses what is dated before its machine booted, and a clock may be slow by the whole allowed skew.
-const STALE_TIMEOUT: Duration = Duration::from_secs(CLOCK_SKEW_S + 1);
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
-const WARNING_INTERVAL: Duration = Duration::from_secs(15);
 /// Each needs another restart of the host, or an expiry, between an upload and its registration.
 const MAX_UPLOADS: usize = 20;
-/// Another process may send with the same key.
-const MAX_NONCE_RACES: usize = 8;
+/// How long a host may disagree with the client's node before either is asked whether a block was lost.
+const LOSS_CHECK_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Client {
     pub front: FrontClient,
     pub chain: Arc<dyn Chain>,
-    network: Network,
-    /// Held while sending, because a node takes one sender's nonces only in order.
-    next_nonce: Mutex<u64>,
-    next_warning: Mutex<Instant>,
+    committer: Committer,
+    patience: Patience,
 }
 
 impl Client {
@@ -46,7 +35,8 @@ impl Client {
         check_network(&*chain, &network).await?;
         let address = front.key().address();
         let nonce = chain.nonce(address).await?.ok_or(ClientError::NoAccount(address))?;
-        Ok(Self { front, chain, network, next_nonce: nonce.into(), next_warning: Instant::now().into() })
+        let committer = Committer::new(chain.clone(), network, front.key().clone(), nonce);
+        Ok(Self { front, chain, committer, patience: Patience::default() })
     }
 
     pub fn address(&self) -> Address {
@@ -57,53 +47,30 @@ impl Client {
         self.patiently(|| self.front.upload(task, input)).await
     }
 
-    /// Returns once a block holds the task. The node says so when it is sent the task again, so no
-    /// block is scanned, and a node that lost its pool gets the task back.
-    pub async fn commit(&self, task: &ComputeTask) -> Result<()> {
-        let (mut sent, mut backoff) = (None, Backoff::default());
-        while backoff.slept < INCLUSION_TIMEOUT {
-            match self.patiently(|| self.send(task, sent.as_ref())).await? {
-                Ok(transaction) => sent = Some(transaction),
-                Err(Refusal::AlreadyRegistered) => return Ok(()),
-                Err(Refusal::TaskPending | Refusal::TooManyPending | Refusal::MempoolFull { .. }) => {}
-                Err(Refusal::InvalidNonce { .. }) => sent = None,
-                Err(Refusal::InsufficientBalance) => return Err(ClientError::NoAccount(self.address())),
-                Err(refusal) => return Err(ClientError::NodeRefused(refusal)),
-            }
-            backoff.pause().await;
-        }
-        Err(ClientError::NeverIncluded(INCLUSION_TIMEOUT))
+    /// Returns once a block holds the task, with its height.
+    pub async fn commit(&self, task: &ComputeTask) -> Result<u64> {
+        self.committer.commit(task, &self.patience).await
     }
 
-    /// Sends `again` unchanged while its nonce holds, or else the task under the nonce that the node expects.
-    async fn send(&self, task: &ComputeTask, again: Option<&Transaction>) -> Result<Result<Transaction, Refusal>> {
-        let mut next_nonce = self.next_nonce.lock().await;
-        let sign =
-            |nonce| Transaction::signed(self.front.key(), &self.network, nonce, Payload::ComputeTask(task.clone()));
-        let mut transaction = again.cloned().unwrap_or_else(|| sign(*next_nonce));
-        for _ in 0..MAX_NONCE_RACES {
-            let answer = self.chain.submit(std::slice::from_ref(&transaction)).await?.pop();
-            match answer.ok_or_else(|| ChainError::BadAnswer("no answer to a transaction".into()))? {
-                Err(Refusal::InvalidNonce { expected }) => (*next_nonce, transaction) = (expected, sign(expected)),
-                Err(refusal) => return Ok(Err(refusal)),
-                Ok(_) => {
-                    *next_nonce = transaction.nonce.saturating_add(1).max(*next_nonce);
-                    return Ok(Ok(transaction));
-                }
-            }
-        }
-        Ok(Err(Refusal::InvalidNonce { expected: *next_nonce }))
-    }
-
-    /// Waits for the host to see the block that holds the task.
+    /// Waits for the host to see the block that holds the task, and sends the task again if the chain loses that block.
     pub async fn register(&self, task: &ComputeTask, upload: ObjectRef) -> Result<Status> {
         let mut backoff = Backoff::default();
+        let mut check_after = LOSS_CHECK_INTERVAL;
+        let mut waited = Duration::ZERO;
+        let mut known_height = None;
         loop {
             let answer = self.patiently(|| self.front.register(task.id(), upload, task.executor)).await;
-            if code(&answer) != Some(ErrorCode::TaskNotOnChain) || backoff.slept > INCLUSION_TIMEOUT {
+            if code(&answer) != Some(ErrorCode::TaskNotOnChain) || waited > INCLUSION_TIMEOUT {
                 return answer;
             }
-            backoff.pause().await;
+            waited += backoff.pause().await;
+            if backoff.slept >= check_after {
+                check_after += LOSS_CHECK_INTERVAL;
+                let height = self.commit(task).await?;
+                if known_height.replace(height) != Some(height) {
+                    waited = Duration::ZERO;
+                }
+            }
         }
     }
 
@@ -111,12 +78,16 @@ impl Client {
     pub async fn deliver(&self, task: &ComputeTask, input: &Input) -> Result<Status> {
         use ErrorCode::{InputNotUploaded, ObjectRefMismatch, TaskAlreadyRegistered};
         for _ in 0..MAX_UPLOADS {
-            if let Some(status) = self.known_status(task.id(), Watch::default()).await? {
+            let status = self.status(task, Watch::default()).await?;
+            let is_on_chain = status.is_some();
+            if let Some(status) = status.filter(has_input) {
                 return Ok(status);
             }
             let answer = async {
                 let upload = self.upload(task.id(), input).await?;
-                self.commit(task).await?;
+                if !is_on_chain {
+                    self.commit(task).await?;
+                }
                 self.register(task, upload).await
             };
             let answer = answer.await;
@@ -129,7 +100,7 @@ impl Client {
 
     /// As [`Self::deliver`], for a task that the host once had. `None` if it has dropped it from its history.
     pub async fn redeliver(&self, task: &ComputeTask, input: &Input) -> Result<Option<Status>> {
-        if let Some(status) = self.known_status(task.id(), Watch::default()).await? {
+        if let Some(status) = self.status(task, Watch::default()).await?.filter(has_input) {
             return Ok(Some(status));
         }
         // A host catches up with the chain before it refuses a registration, even one without an upload.
@@ -150,29 +121,70 @@ impl Client {
         let mut backoff = Backoff::default();
         while !status.is_final() {
             let watch = Watch { wait: status.version.map(|_| MAX_WAIT_S), after: status.version };
-            status = match self.known_status(task.id(), watch).await {
-                Ok(Some(status)) => status,
-                Ok(None) => self.deliver(task, input).await?,
+            if let Some(blocks) = status.node_behind {
+                self.patience.warn(&ClientError::HostBehind(blocks)).await;
+            }
+            // A host that waits for the chain to hold the task again has nothing more to say until then.
+            let watch = if status.is_off_chain() { Watch::default() } else { watch };
+            status = match self.status(task, watch).await {
+                Ok(Some(status)) if has_input(&status) => status,
+                Ok(_) => self.deliver(task, input).await?,
                 // As in Mbongo's client, no error ends a wait.
                 Err(error) => {
-                    self.warn(&error).await;
+                    self.patience.warn(&error).await;
                     status
                 }
             };
-            if !status.is_final() && status.version == watch.after {
+            if !status.is_final() && (status.version == watch.after || status.is_off_chain()) {
                 backoff.pause().await;
             }
         }
         Ok(status)
     }
 
-    /// `None` while the host still needs the task's input.
-    async fn known_status(&self, task: TaskId, watch: Watch) -> Result<Option<Status>> {
-        let answer = self.patiently(|| self.front.status(task, watch)).await;
+    /// `None` if the host does not know the task. One that the chain has lost is sent to the node again.
+    async fn status(&self, task: &ComputeTask, watch: Watch) -> Result<Option<Status>> {
+        let answer = self.patiently(|| self.front.status(task.id(), watch)).await;
         if code(&answer) == Some(ErrorCode::TaskNotFound) {
             return Ok(None);
         }
-        Ok(Some(answer?).filter(|status| status.state != State::NotRegistered || status.is_final()))
+        let status = answer?;
+        if status.is_off_chain() {
+            self.commit(task).await?;
+        }
+        Ok(Some(status))
+    }
+
+    /// Follows a delivered task to its last status, and checks its result unless the host gave up.
+    pub async fn collect(
+        &self,
+        terms: &Terms,
+        task: &ComputeTask,
+        input: &Input,
+        mut status: Status,
+    ) -> Result<(Status, Option<Report>)> {
+        loop {
+            status = self.wait(task, input, status).await?;
+            if status.gave_up() {
+                return Ok((status, None));
+            }
+            let verified = self.verify(terms, task.id(), input, &status).await;
+            let is_behind = matches!(verified, Err(ClientError::NodeBehind { .. }));
+            let lacks_receipt = match &verified {
+                Ok(report) => report.receipt_height.is_none(),
+                Err(error) => matches!(error, ClientError::Absent(_)),
+            };
+            if is_behind || lacks_receipt {
+                // The chain may have lost the receipt's block. The host then takes its word back, and anchors again.
+                sleep(LOSS_CHECK_INTERVAL).await;
+                let told = status.version;
+                status = self.deliver(task, input).await?;
+                if is_behind || status.version != told {
+                    continue;
+                }
+            }
+            return Ok((status, Some(verified?)));
+        }
     }
 
     /// Checks the result of a task that has a receipt. `status` only says which blocks to read first.
@@ -194,82 +206,21 @@ impl Client {
         hints: Hints,
         result: Fetched,
     ) -> Result<Report> {
+        self.patiently(|| await_blocks(&*self.chain, hints, INCLUSION_TIMEOUT, &self.patience)).await?;
         let on_chain = self.patiently(|| locate(&*self.chain, task, hints)).await?;
         let (executor, profile) = (Some(terms.executor), terms.profile.as_ref());
         Ok(Evidence { on_chain, result, executor, wanted: &[], profile, input: Some(&input.text) }.assess())
     }
 
     async fn patiently<T, F: Future<Output = Result<T>>>(&self, call: impl Fn() -> F) -> Result<T> {
-        let (mut backoff, mut stale_since) = (Backoff::default(), None);
-        let mut may_pass = |error: &ClientError| match error.code() {
-            Some(ErrorCode::AuthStale) => stale_since.get_or_insert_with(Instant::now).elapsed() < STALE_TIMEOUT,
-            _ => error.is_transient(),
-        };
-        loop {
-            let error = match call().await {
-                Err(error) if may_pass(&error) => error,
-                answer => return answer,
-            };
-            self.warn(&error).await;
-            if let ClientError::Refused { retry_after: Some(asked), .. } = error {
-                sleep(asked.min(LONGEST_RETRY_AFTER)).await;
-            }
-            backoff.pause().await;
-        }
+        self.patience.retry(call).await
     }
+}
 
-    /// Every task of a batch meets the same outage, and one of them reports it.
-    async fn warn(&self, error: &ClientError) {
-        let mut next = self.next_warning.lock().await;
-        if *next <= Instant::now() && error.code() != Some(ErrorCode::RateLimited) {
-            *next = Instant::now() + WARNING_INTERVAL;
-            tracing::warn!("still trying: {error}");
-        }
-    }
+fn has_input(status: &Status) -> bool {
+    status.state != State::NotRegistered || status.is_final()
 }
 
 fn code<T>(answer: &Result<T>) -> Option<ErrorCode> {
     answer.as_ref().err()?.code()
-}
-
-/// Pauses that grow. Their sum leaves out the time that a peer was down, which a deadline would count.
-#[derive(Default)]
-struct Backoff {
-    slept: Duration,
-}
-
-impl Backoff {
-    async fn pause(&mut self) {
-        let pause = (self.slept / 3).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-        sleep(pause).await;
-        self.slept += pause;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::chain::{Key, NodeClient};
-
-    /// A call that is refused as stale for so long.
-    async fn stale_for(seconds: u64) -> Result<()> {
-        let unused = "http://127.0.0.1:0";
-        let client = Client {
-            front: FrontClient::new(unused, Key::dev_funder(), Vec::new())?,
-            chain: Arc::new(NodeClient::new(unused, unused)?),
-            network: Network::V04,
-            next_nonce: 0.into(),
-            next_warning: Instant::now().into(),
-        };
-        let (code, signer, start) = (ErrorCode::AuthStale, client.address(), Instant::now());
-        let stale =
-            || ClientError::Refused { code: code.to_string(), status: code.status(), retry_after: None, signer };
-        client.patiently(|| async { if start.elapsed().as_secs() < seconds { Err(stale()) } else { Ok(()) } }).await
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_slow_clock_is_waited_out_after_a_reboot_and_a_wrong_one_is_named() {
-        stale_for(CLOCK_SKEW_S).await.unwrap();
-        assert!(stale_for(CLOCK_SKEW_S + 5).await.unwrap_err().to_string().contains("clock"));
-    }
 }

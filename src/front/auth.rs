@@ -86,7 +86,7 @@ impl FrontState {
         let (credentials, now_s) = (Credentials::parse(&parts.headers)?, now_s());
         credentials.verify(protocol::Request { method: parts.method.as_str(), path: parts.uri.path(), body }, now_s)?;
         let signer = credentials.address;
-        require(self.allowed.is_empty() || self.allowed.contains(&signer), ErrorCode::SubmitterNotAllowed)?;
+        require(self.allowed.includes(signer), ErrorCode::SubmitterNotAllowed)?;
         let mut replays = locked(&self.replays);
         replays.check(&credentials)?;
         require(locked(&self.rates).admit(signer, Instant::now()), ErrorCode::RateLimited)?;

@@ -3,7 +3,7 @@
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
-use axum::Router;
+use axum::{Router, extract::Request, response::Response};
 use hyper::{
     server::conn::http1,
     service::{Service, service_fn},
@@ -42,6 +42,10 @@ pub enum Turn {
 }
 
 impl Connection {
+    fn new(seat: Seat) -> Arc<Self> {
+        Arc::new(Self { seat, turn: watch::Sender::new(Turn::Client) })
+    }
+
     /// Also starts the timer afresh.
     pub fn pass_to(&self, turn: Turn) {
         self.turn.send_replace(turn);
@@ -72,7 +76,7 @@ pub async fn accept_all(listener: TcpListener, tls: Option<TlsAcceptor>, router:
                 continue;
             }
         };
-        let connection = Arc::new(Connection { seat: connection_slots.seat(), turn: watch::Sender::new(Turn::Client) });
+        let connection = Connection::new(connection_slots.seat());
         let (tls, router) = (tls.clone(), router.clone());
         tasks.spawn(async move {
             tokio::select! {
@@ -86,6 +90,12 @@ pub async fn accept_all(listener: TcpListener, tls: Option<TlsAcceptor>, router:
         // Those who are already in get to speak, and the displaced to leave, before the next arrival.
         tokio::task::yield_now().await;
     }
+}
+
+pub async fn answer_one(router: Router, mut request: Request) -> Response {
+    request.extensions_mut().insert(Connection::new(ConnectionSlots::new(1).seat()));
+    let Ok(response) = TowerToHyperService::new(router).call(request).await;
+    response
 }
 
 async fn converse(

@@ -17,13 +17,14 @@ mod upload;
 mod waiters;
 
 use std::{
-    collections::HashSet,
     net::SocketAddr,
+    path::Path,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use anyhow::Context as _;
+use axum::{Router, extract::Request, response::Response};
 pub use options::{Limits, Options, Tls};
 use tokio::{net::TcpListener, sync::Semaphore, time::Instant};
 use tokio_rustls::TlsAcceptor;
@@ -35,8 +36,8 @@ use crate::{
     actors::Context,
     clock,
     data_dir::DataDir,
-    ids::{Address, TaskId},
-    journal::{self, Journal, Task},
+    ids::TaskId,
+    journal::{self, Journal, Submitters, Task},
     protocol::ErrorCode,
 };
 
@@ -66,18 +67,41 @@ impl Front {
         format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
     }
 
+    pub fn allowed(&self) -> Submitters {
+        Submitters::allowed_by(&self.options.allowed)
+    }
+
     /// Serves until the future is dropped, which ends its connections too.
     pub fn serve(
         self,
         context: Arc<Context>,
         data_dir: &DataDir,
     ) -> anyhow::Result<impl Future<Output = ()> + Send + 'static + use<>> {
-        let Options { allowed, limits, .. } = self.options;
-        let folder = data_dir.replays();
-        let replays = Replays::open(&folder, now_s()).with_context(|| format!("cannot open {}", folder.display()))?;
+        let routes = Routes::new(context, self.options, &data_dir.replays())?;
+        Ok(async move {
+            let accepting =
+                connection::accept_all(self.listener, self.tls, routes.router.clone(), &routes.shared.limits);
+            tokio::join!(accepting, routes.upkeep());
+        })
+    }
+}
+
+/// The front without its listener.
+pub struct Routes {
+    router: Router,
+    shared: Arc<FrontState>,
+}
+
+impl Routes {
+    pub fn new(
+        context: Arc<Context>,
+        Options { allowed, limits, .. }: Options,
+        replays: &Path,
+    ) -> anyhow::Result<Self> {
+        let replays = Replays::open(replays, now_s()).with_context(|| format!("cannot open {}", replays.display()))?;
         let shared = Arc::new(FrontState {
             context,
-            allowed: allowed.into_iter().collect(),
+            allowed: Submitters::allowed_by(&allowed),
             large_bodies: ConnectionSlots::new(auth::LARGE_BODIES),
             replays: Mutex::new(replays),
             rates: Mutex::new(Rates::new(&limits)),
@@ -87,22 +111,24 @@ impl Front {
             store_readers: Semaphore::new(STORE_READERS),
             limits,
         });
-        let router = routes::router(&shared)?;
-        Ok(async move {
-            tokio::join!(
-                connection::accept_all(self.listener, self.tls, router, &shared.limits),
-                shared.waiters.follow(&shared.context.journal),
-                shared.tidy(),
-            );
-        })
+        Ok(Self { router: routes::router(&shared)?, shared })
+    }
+
+    /// Wakes waiting requests and drops what has expired. It must run for as long as requests are answered.
+    pub async fn upkeep(&self) {
+        tokio::join!(self.shared.waiters.follow(&self.shared.context.journal), self.shared.tidy());
+    }
+
+    /// Answers a request that came by no socket, as if on a connection of its own.
+    pub async fn answer(&self, request: Request) -> Response {
+        connection::answer_one(self.router.clone(), request).await
     }
 }
 
 /// What the routes work with.
 struct FrontState {
     context: Arc<Context>,
-    /// Empty admits any key.
-    allowed: HashSet<Address>,
+    allowed: Submitters,
     limits: Limits,
     large_bodies: ConnectionSlots,
     replays: Mutex<Replays>,
@@ -124,14 +150,11 @@ impl FrontState {
         }
     }
 
-    async fn task(&self, id: TaskId) -> Result<Option<Task>, ErrorCode> {
-        match self.context.journal.unfinished(|tasks| tasks.get(&id).cloned()) {
-            Some(task) => Ok(Some(task)),
-            None => self.read_store(move |journal| journal.task(id)).await,
-        }
+    fn task(&self, id: TaskId) -> Result<Option<Task>, ErrorCode> {
+        self.context.journal.task(id).map_err(|error| refusal(error, ErrorCode::InternalError))
     }
 
-    /// The store is locked during each fsync, which must not hold up a thread that serves others.
+    /// For a read of many tasks, which must not hold up a thread that serves others.
     async fn read_store<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Journal) -> Result<T, journal::Error> + Send + 'static,

@@ -3,33 +3,46 @@
 
 use std::sync::Arc;
 
-use axum::{Extension, Json, body::Bytes, extract::State};
+use axum::{
+    Extension, Json,
+    body::Bytes,
+    extract::State,
+    http::header,
+    response::{IntoResponse, Response},
+};
 
 use super::{FrontState, auth::Signer, locked, refusal, require, routes::IdInPath};
 use crate::{
     contract::{execution_spec, input_commitment},
     ids::{Address, ObjectRef},
     journal::{self, Task},
-    protocol::{ErrorCode, Registration, Status},
+    protocol::{ErrorCode, Registration},
 };
+
+const LAG_RETRY_AFTER_S: u64 = 1;
 
 pub async fn register(
     State(shared): State<Arc<FrontState>>,
     Extension(Signer(signer)): Extension<Signer>,
     IdInPath(id): IdInPath,
     body: Bytes,
-) -> Result<Json<Status>, ErrorCode> {
+) -> Result<Response, ErrorCode> {
     let request: Registration = serde_json::from_slice(&body).map_err(|_| ErrorCode::InvalidRequest)?;
     let object_ref = request.object_ref.parse().map_err(|_| ErrorCode::InvalidObjectRef)?;
     let claimed_executor: Address = request.executor.parse().map_err(|_| ErrorCode::InvalidExecutor)?;
     drop((body, request));
 
-    let mut found = shared.find(id).await?;
+    let mut found = shared.find(id)?;
     if found.is_none() {
         // New blocks cannot be journalled during a disk fault, which is not the chain's doing.
         require(shared.context.journal.fault().is_none(), ErrorCode::StorageUnavailable)?;
-        shared.context.chain_view.sync().await.map_err(|_| ErrorCode::ChainUnavailable)?;
-        found = shared.find(id).await?;
+        let synced = shared.context.chain_view.sync().await;
+        found = shared.find(id)?;
+        if found.is_none() && synced.is_err() {
+            require(shared.context.chain_view.lag().is_some(), ErrorCode::ChainUnavailable)?;
+            // This is the one refusal that Mbongo's client waits out. The header tells ours that it is not the last word.
+            return Ok(([(header::RETRY_AFTER, LAG_RETRY_AFTER_S)], ErrorCode::TaskNotOnChain).into_response());
+        }
     }
     let (mut task, executor) = found.ok_or(ErrorCode::TaskNotOnChain)?;
     require(task.submitter == signer, ErrorCode::NotTaskSubmitter)?;
@@ -43,12 +56,12 @@ pub async fn register(
         task = match enqueue(&shared, task, object_ref).await {
             Ok(task) => task,
             // A concurrent request may have got there first, which makes this one a repeat.
-            Err(code) => shared.task(id).await?.filter(|task| task.registration.is_some()).ok_or(code)?,
+            Err(code) => shared.task(id)?.filter(|task| task.registration.is_some()).ok_or(code)?,
         };
     }
     require(claimed_executor == executor, ErrorCode::ExecutorMismatch)?;
     require(task.registration.is_some_and(|own| own.object_ref == object_ref), ErrorCode::ObjectRefMismatch)?;
-    Ok(Json(shared.status(&task)))
+    Ok(Json(shared.status(&task)?).into_response())
 }
 
 async fn enqueue(shared: &Arc<FrontState>, task: Task, object_ref: ObjectRef) -> Result<Task, ErrorCode> {

@@ -1,22 +1,28 @@
 //! A task of the journal, as Mbongo's status object.
 
-use super::FrontState;
+use super::{FrontState, require};
 use crate::{
     contract::{Code, Failure},
     journal::{Attempt, State, Task},
-    protocol::{self, Status},
+    protocol::{self, ErrorCode, Status},
 };
 
 impl FrontState {
-    pub(super) fn status(&self, task: &Task) -> Status {
+    /// While the chain is read again, a task that has ended or was taken back may yet turn out to be anchored.
+    /// Nothing is said of it until then, since what a client is told is final must stay so.
+    pub(super) fn status(&self, task: &Task) -> Result<Status, ErrorCode> {
+        let was_taken_back = task.anchored_at_ms.is_some() && task.anchor.is_none();
+        let is_in_doubt = task.state == State::Parked || was_taken_back;
+        require(!(is_in_doubt && self.context.chain_view.is_reconciling()), ErrorCode::ChainUnavailable)?;
         let state = state_of(task);
         let (attempt, usage) = (task.attempts.last(), task.attempts.last().and_then(|attempt| attempt.usage));
         let failure = failure_of(task);
-        Status {
+        let has_stopped = matches!(state, protocol::State::Failed | protocol::State::Cancelled);
+        Ok(Status {
             task_id: task.id,
             task_height: task.height.unwrap_or(0),
             attempts: attempt.map_or(0, |attempt| attempt.number.0),
-            attempts_exhausted: matches!(state, protocol::State::Failed | protocol::State::Cancelled),
+            attempts_exhausted: has_stopped && !task.awaits_chain(),
             result_available: task.can_deliver(),
             receipt_submitted: matches!(task.state, State::Sent | State::Anchored),
             // Our view is never a stale one.
@@ -36,14 +42,20 @@ impl FrontState {
             expires_at: task.expires_at_ms(self.context.settings.retention).map(|at_ms| at_ms / 1000),
             cause: failure.map(|failure| failure.cause),
             version: Some(task.version.into()),
+            node_behind: self.context.chain_view.lag(),
             state,
-        }
+        })
     }
+}
+
+/// An ending stands even if a receipt that was already on its way is anchored after it.
+fn shown_state(task: &Task) -> State {
+    task.ended_before_anchor.filter(|_| task.state == State::Anchored).unwrap_or(task.state)
 }
 
 fn state_of(task: &Task) -> protocol::State {
     use protocol::State::*;
-    match task.state {
+    match shown_state(task) {
         _ if task.registration.is_none() => NotRegistered,
         State::Seen => NotRegistered,
         State::Queued => Queued,
@@ -59,7 +71,7 @@ fn state_of(task: &Task) -> protocol::State {
 /// A failure that a later attempt made good is history, and is not reported.
 fn failure_of(task: &Task) -> Option<Failure> {
     match task.state {
-        State::Anchored if task.registration.is_some() && task.result.is_none() => {
+        State::Anchored if state_of(task) == protocol::State::Failed => {
             Some(Code::ResultPersistFailed.because("the host does not hold the result that the receipt commits to"))
         }
         State::Queued | State::Running | State::Parked => task.last_failure().cloned(),

@@ -25,8 +25,8 @@ const TASKS_PER_REQUEST: usize = 10;
 
 impl FrontState {
     /// A task that is on chain or was registered here, with the executor that it names.
-    pub(super) async fn find(&self, id: TaskId) -> Result<Option<(Task, Address)>, ErrorCode> {
-        let ours = self.task(id).await?.filter(|task| task.height.is_some() || task.registration.is_some());
+    pub(super) fn find(&self, id: TaskId) -> Result<Option<(Task, Address)>, ErrorCode> {
+        let ours = self.task(id)?.filter(|task| task.height.is_some() || task.registration.is_some());
         Ok(ours.map(|task| (task, self.context.key.address())).or_else(|| {
             let (foreign, height) = self.context.chain_view.foreign_task(id)?;
             let (submitter, execution_spec) = (foreign.submitter, foreign.execution_spec);
@@ -35,10 +35,10 @@ impl FrontState {
     }
 
     async fn own_task(&self, id: TaskId, signer: Address) -> Result<Task, ErrorCode> {
-        let mut found = self.find(id).await?;
+        let mut found = self.find(id)?;
         // The client may have seen the task's block a moment before we did.
         if found.is_none() && timeout(FRESH_LOOK, self.context.chain_view.sync()).await.is_ok() {
-            found = self.find(id).await?;
+            found = self.find(id)?;
         }
         let (task, _) = found.ok_or(ErrorCode::TaskNotFound)?;
         require(task.submitter == signer, ErrorCode::NotTaskSubmitter).map(|()| task)
@@ -54,17 +54,16 @@ impl FrontState {
         &self,
         (id, signer): (TaskId, Address),
         event: Event,
-        aim: journal::State,
+        is_met: fn(&Task) -> bool,
         otherwise: ErrorCode,
     ) -> Result<Json<Status>, ErrorCode> {
         self.registered_task(id, signer).await?;
         let task = match self.context.journal.append(id, event).await {
             Ok(task) => task,
-            Err(journal::Error::Illegal(illegal)) if illegal.state == aim => self.own_task(id, signer).await?,
-            Err(journal::Error::Illegal(_)) => return Err(otherwise),
+            Err(journal::Error::Illegal(_)) => self.task(id)?.filter(is_met).ok_or(otherwise)?,
             Err(error) => return Err(refusal(error, ErrorCode::InternalError)),
         };
-        Ok(Json(self.status(&task)))
+        Ok(Json(self.status(&task)?))
     }
 }
 
@@ -88,7 +87,7 @@ pub async fn status(
             }
         }
     }
-    Ok(Json(shared.status(&task)))
+    Ok(Json(shared.status(&task)?))
 }
 
 pub async fn list(
@@ -101,7 +100,7 @@ pub async fn list(
     require(limit > 0, ErrorCode::InvalidRequest)?;
     let mut filter = Filter { submitter: Some(signer), ..Filter::default() };
     if let Some(id) = after {
-        let last = shared.task(id).await?.filter(|task| task.submitter == signer);
+        let last = shared.task(id)?.filter(|task| task.submitter == signer);
         filter.before = Some(last.ok_or(ErrorCode::TaskNotFound)?.position());
     }
     let mut tasks = shared.read_store(move |journal| journal.list(&filter, limit + 1)).await?;
@@ -109,7 +108,7 @@ pub async fn list(
     tasks.truncate(limit);
     locked(&shared.rates).surcharge(signer, tasks.len() / TASKS_PER_REQUEST, Instant::now());
     let registered = tasks.iter().filter(|task| task.registration.is_some());
-    Ok(Json(TaskPage { tasks: registered.map(|task| shared.status(task)).collect(), next }))
+    Ok(Json(TaskPage { tasks: registered.map(|task| shared.status(task)).collect::<Result<_, _>>()?, next }))
 }
 
 pub async fn result(
@@ -136,7 +135,7 @@ pub async fn result(
 fn check_result_held(task: &Task) -> Result<(), ErrorCode> {
     match task.state {
         journal::State::Anchored if task.result.is_none() => Err(ErrorCode::ResultUnavailable),
-        journal::State::Anchored => require(task.has_result, ErrorCode::ResultExpired),
+        _ if task.result_is_gone() => Err(ErrorCode::ResultExpired),
         _ => require(task.can_deliver(), ErrorCode::ResultNotReady),
     }
 }
@@ -147,7 +146,8 @@ pub async fn cancel(
     IdInPath(id): IdInPath,
 ) -> Result<Json<Status>, ErrorCode> {
     let event = Event::Cancelled { by: Party::Submitter };
-    shared.order((id, signer), event, journal::State::Cancelled, ErrorCode::TooLateToCancel).await
+    let is_met = |task: &Task| task.state == journal::State::Cancelled;
+    shared.order((id, signer), event, is_met, ErrorCode::TooLateToCancel).await
 }
 
 pub async fn delete_result(
@@ -156,5 +156,6 @@ pub async fn delete_result(
     IdInPath(id): IdInPath,
 ) -> Result<Json<Status>, ErrorCode> {
     let event = Event::ResultDeleted { by: Party::Submitter };
-    shared.order((id, signer), event, journal::State::Anchored, ErrorCode::ResultNotReady).await
+    let is_met = |task: &Task| task.state == journal::State::Anchored || task.result_is_gone();
+    shared.order((id, signer), event, is_met, ErrorCode::ResultNotReady).await
 }

@@ -21,7 +21,7 @@ pub async fn upload(
 ) -> Result<(StatusCode, Json<Uploaded>), ErrorCode> {
     let (task_id, input) = parse(&body, &shared.context.profiles)?;
     drop(body);
-    let registered = shared.task(task_id).await?.is_some_and(|task| task.registration.is_some());
+    let registered = shared.task(task_id)?.is_some_and(|task| task.registration.is_some());
     require(!registered, ErrorCode::TaskAlreadyRegistered)?;
     // Refused now, the client has not yet put a task on chain that we would turn away.
     shared.check_open()?;
@@ -35,6 +35,7 @@ pub async fn upload(
         task_id,
         Pending { input: input.into(), object_ref, uploaded_at_ms, expires },
     )?;
+    shared.context.chain_view.note_upload(task_id);
     Ok((StatusCode::CREATED, Json(uploaded)))
 }
 

@@ -58,6 +58,7 @@ impl Host {
         more_actors: Vec<Child>,
     ) -> Self {
         context.health.note(HostEvent::Started { version: env!("CARGO_PKG_VERSION").into() }).await;
+        context.chain_view.allow(front.allowed());
         let has_engines = engines.engines > 0;
         let (front_url, admin_url) = (front.url(), web.url());
         let mut servers = JoinSet::new();

@@ -1,6 +1,6 @@
 //! The single values that the journal keeps about the data folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,7 @@ impl Tally {
     }
 }
 
-/// How far the chain has been read: recent heights with their block hashes, oldest first.
+/// How far the chain has been read: the remembered heights with their block hashes, oldest first.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cursor {
     pub blocks: Vec<(u64, Hash)>,
@@ -40,6 +40,73 @@ pub struct Cursor {
     /// The cursor has stepped back, and some tasks may still rest on the blocks above it.
     #[serde(default)]
     pub unwinding: bool,
+    /// The lowest height at which the last loss showed. Tasks may still be found again below it, so reconciling
+    /// goes on up to here even if the node lags.
+    #[serde(default)]
+    pub replaced_at: u64,
+}
+
+impl Cursor {
+    /// The last block that was read.
+    pub fn height(&self) -> Option<u64> {
+        self.blocks.last().map(|(height, _)| *height)
+    }
+}
+
+/// A set of keys. The stored one holds those whose tasks have all been journalled.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Submitters {
+    #[default]
+    Anyone,
+    Only(BTreeSet<Address>),
+}
+
+impl Submitters {
+    /// An empty allow-list admits any key.
+    pub fn allowed_by(list: &[Address]) -> Self {
+        if list.is_empty() { Self::Anyone } else { Self::Only(list.iter().copied().collect()) }
+    }
+
+    pub fn includes(&self, key: Address) -> bool {
+        match self {
+            Self::Anyone => true,
+            Self::Only(keys) => keys.contains(&key),
+        }
+    }
+
+    pub fn common_with(&self, other: &Self) -> Self {
+        match self {
+            Self::Anyone => other.clone(),
+            Self::Only(keys) => Self::Only(keys.iter().copied().filter(|key| other.includes(*key)).collect()),
+        }
+    }
+}
+
+/// The time by which things are deleted. It moves with the monotonic clock, and follows the wall clock after a trial.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BelievedTime {
+    pub now_ms: u64,
+    /// The lowest reading of the wall clock during this trial, carried forward.
+    pub lowest_ms: u64,
+    pub tried_for_ms: u64,
+    /// For how long the wall clock has agreed.
+    pub steady_for_ms: u64,
+    pub setback: Option<Setback>,
+}
+
+/// Dates that the wall clock gave while it was far behind, and how long ago it last did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Setback {
+    pub from_ms: u64,
+    pub to_ms: u64,
+    pub age_ms: u64,
+}
+
+impl BelievedTime {
+    pub fn starting_at(now_ms: u64) -> Self {
+        Self { now_ms, lowest_ms: now_ms, tried_for_ms: 0, steady_for_ms: 0, setback: None }
+    }
 }
 
 /// What this data folder serves, as whom and on which chain.
@@ -68,6 +135,14 @@ impl Meta for Tally {
 
 impl Meta for Cursor {
     const NAME: &'static str = "cursor";
+}
+
+impl Meta for Submitters {
+    const NAME: &'static str = "submitters";
+}
+
+impl Meta for BelievedTime {
+    const NAME: &'static str = "time";
 }
 
 impl Meta for Pin {

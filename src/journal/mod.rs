@@ -27,7 +27,7 @@ pub use backup::{Imported, Piece};
 pub use check::Findings;
 pub use event::{EngineTag, Entry, Event, HostEvent, Owner, Party, Record, Usage};
 pub use layout::{History, Meta, Position};
-pub use meta::{Cursor, FORMAT, Header, Pin, Tally};
+pub use meta::{BelievedTime, Cursor, FORMAT, Header, Pin, Setback, Submitters, Tally};
 pub use payloads::DurableResult;
 pub use query::Filter;
 pub use sled_store::SledStore;

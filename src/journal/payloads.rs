@@ -68,7 +68,7 @@ impl Journal {
                 Err(error) => Err(shared.fail(error)),
             };
             // After a disk error the record may yet turn out durable, so the file waits for the sweep.
-            if let Err(Error::Illegal(_)) = stored {
+            if let Err(Error::Illegal(_) | Error::Unknown(_)) = stored {
                 shared.parts.vault.remove(payload).await?;
             }
             stored

@@ -106,7 +106,10 @@ impl Task {
                 self.end_attempt(at_ms, usage, Some((failure.clone(), owner)));
                 if owner == Owner::Task { self.park(failure) } else { Queued }
             }
-            (Queued, Event::AttemptExcused { number }) if self.excuse(number) => Queued,
+            (Queued, Event::AttemptExcused { number }) if self.counts_against_it(number) => {
+                self.excuse(number);
+                Queued
+            }
             (Running, Event::ResultCommitted { number, commitment, usage }) if self.is_running(number) => {
                 self.end_attempt(at_ms, Some(usage), None);
                 (self.result, self.has_result) = (Some(commitment), true);
@@ -122,8 +125,9 @@ impl Task {
                 Sent
             }
             // The chain has the last word in any state: a restored backup may be far behind it.
-            (_, Event::Anchored { height, commitment }) if self.height.is_some() && self.anchor.is_none() => {
+            (state, Event::Anchored { height, commitment }) if self.height.is_some() && self.anchor.is_none() => {
                 self.abandon_attempt(at_ms, "the task is already anchored");
+                self.ended_before_anchor = self.has_ended_unanchored().then_some(state);
                 if self.result != Some(commitment) {
                     (self.result, self.has_result, self.signature) = (None, false, None);
                 }
@@ -139,6 +143,7 @@ impl Task {
                 match state {
                     _ if self.registration.is_none() => Seen,
                     Parked | Cancelled => state,
+                    _ if self.ended_before_anchor == Some(Cancelled) => Cancelled,
                     _ if self.height.is_none() => self.park(Code::TaskNotOnChain.because(VANISHED)),
                     _ => self.resume(),
                 }
@@ -146,8 +151,9 @@ impl Task {
 
             (Queued | Stored | Signed | Sent, Event::Parked { failure }) => self.park(failure),
             (Parked, Event::Retried) if self.height.is_some() && self.last_durable_step().is_some() => self.resume(),
-            (Queued | Running | Parked, Event::Cancelled { by }) if self.result.is_none() => {
+            (Queued | Running | Parked, Event::Cancelled { by }) => {
                 self.abandon_attempt(at_ms, &format!("cancelled by the {by}"));
+                (self.result, self.has_result, self.signature) = (None, false, None);
                 (self.has_input, self.parked) = (false, None);
                 Cancelled
             }
@@ -155,10 +161,9 @@ impl Task {
                 self.has_input = false;
                 Parked
             }
-            (state @ (Anchored | Parked), Event::ResultDeleted { .. })
-                if self.has_result && self.anchored_at_ms.is_some() =>
-            {
-                self.has_result = false;
+            // A result is never generated again, so its input is of no use without it.
+            (state @ (Anchored | Parked), Event::ResultDeleted { .. }) if self.has_result => {
+                (self.has_input, self.has_result) = (false, false);
                 state
             }
 
@@ -179,12 +184,20 @@ impl Task {
     }
 
     fn last_durable_step(&self) -> Option<State> {
-        let steps = [
-            (self.signature.is_some(), State::Signed),
-            (self.has_result, State::Stored),
-            (self.has_input, State::Queued),
-        ];
+        // A receipt must not go out for a result that was deleted before anyone could rely on it.
+        let owes_receipt = self.signature.is_some() && (self.has_result || self.anchored_at_ms.is_some());
+        let steps = [(owes_receipt, State::Signed), (self.has_result, State::Stored), (self.has_input, State::Queued)];
         steps.into_iter().find_map(|(reached, state)| reached.then_some(state))
+    }
+
+    /// Whether it is parked only until a block holds it again.
+    pub fn awaits_chain(&self) -> bool {
+        self.height.is_none() && self.parked_for(Code::TaskNotOnChain) && self.last_durable_step().is_some()
+    }
+
+    /// Whether it has failed or was cancelled, so that only an order can move it.
+    pub fn has_ended_unanchored(&self) -> bool {
+        matches!(self.state, State::Parked | State::Cancelled) && !self.awaits_chain()
     }
 
     fn end_attempt(&mut self, at_ms: u64, usage: Option<Usage>, blame: Option<(Failure, Owner)>) {
@@ -199,9 +212,13 @@ impl Task {
         self.end_attempt(at_ms, None, Some((Code::InferenceFailed.because(cause), Owner::Host)));
     }
 
-    fn excuse(&mut self, number: AttemptNo) -> bool {
-        let counted =
-            self.attempts.iter_mut().find(|attempt| attempt.number == number && attempt.owner == Some(Owner::Attempt));
-        counted.map(|attempt| attempt.owner = Some(Owner::Host)).is_some()
+    fn counts_against_it(&self, number: AttemptNo) -> bool {
+        self.attempts.iter().any(|attempt| attempt.number == number && attempt.owner == Some(Owner::Attempt))
+    }
+
+    fn excuse(&mut self, number: AttemptNo) {
+        if let Some(attempt) = self.attempts.iter_mut().find(|attempt| attempt.number == number) {
+            attempt.owner = Some(Owner::Host);
+        }
     }
 }

@@ -46,6 +46,8 @@ pub struct Task {
     pub anchor: Option<Anchor>,
     /// When its result was last anchored, even if the chain has lost that block since.
     pub anchored_at_ms: Option<u64>,
+    /// How it had ended when a receipt that was already on its way reached a block. Its submitter was told so.
+    pub ended_before_anchor: Option<State>,
 
     pub has_input: bool,
     pub has_result: bool,
@@ -126,9 +128,15 @@ impl Task {
         self.anchor.map(|anchor| anchor.height).or(self.height)
     }
 
-    /// Whether its submitter may have the result. One that was anchored once stays theirs, whatever the chain loses.
+    /// Whether its submitter may have the result. It stays theirs whatever the chain loses, unless it is damaged.
     pub fn can_deliver(&self) -> bool {
-        self.has_result && (self.state != State::Parked || self.anchored_at_ms.is_some())
+        let is_damaged = self.parked_for(Code::ResultPersistFailed) && self.anchored_at_ms.is_none();
+        self.has_result && !is_damaged
+    }
+
+    /// Whether it had a result, which has been deleted.
+    pub fn result_is_gone(&self) -> bool {
+        self.result.is_some() && !self.has_result
     }
 
     pub fn holds(&self, kind: Kind) -> bool {
@@ -138,8 +146,13 @@ impl Task {
         }
     }
 
-    /// When retention began: at anchoring for a result, at parking for an input, and never for a
-    /// result that was never anchored.
+    /// When retention began: at anchoring for a result that was anchored, and otherwise at parking.
+    pub fn kept_since_ms(&self) -> Option<u64> {
+        let has_parked_result = self.state == State::Parked && self.has_result;
+        self.retained_since_ms().or(has_parked_result.then_some(self.state_since_ms))
+    }
+
+    /// The time in the index of retained payloads. In format 1 that lacks a parked result with neither input nor anchor.
     pub fn retained_since_ms(&self) -> Option<u64> {
         match self.state {
             State::Parked if self.has_input => Some(self.state_since_ms),
@@ -149,6 +162,6 @@ impl Task {
     }
 
     pub fn expires_at_ms(&self, retention: Duration) -> Option<u64> {
-        self.retained_since_ms().map(|since_ms| since_ms.saturating_add(millis(retention)))
+        self.kept_since_ms().map(|since_ms| since_ms.saturating_add(millis(retention)))
     }
 }

@@ -1,8 +1,8 @@
-//! The status object: Mbongo's twenty fields, always sent, and three of ours.
+//! The status object: Mbongo's twenty fields, always sent, and four of ours.
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::TaskId;
+use crate::{contract::Code, ids::TaskId};
 
 /// A front may skip states.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -61,6 +61,8 @@ pub struct Status {
     pub cause: Option<String>,
     /// Ours: changes whenever the state does. A front that sends it honours [`super::Watch`].
     pub version: Option<u64>,
+    /// Ours: by how many blocks the host's node is behind what the host has already read.
+    pub node_behind: Option<u64>,
 }
 
 impl Status {
@@ -69,6 +71,18 @@ impl Status {
     pub fn is_final(&self) -> bool {
         let forgotten = self.state == State::NotRegistered && self.receipt_height.is_some();
         self.state == State::Completed || self.attempts_exhausted || forgotten
+    }
+
+    /// Whether the task has failed for good, or was cancelled.
+    pub fn gave_up(&self) -> bool {
+        self.attempts_exhausted && self.state != State::Completed
+    }
+
+    /// Whether the chain has lost the task. The host goes on with it once a block holds it again.
+    pub fn is_off_chain(&self) -> bool {
+        self.state == State::Failed
+            && !self.attempts_exhausted
+            && self.failure_code == Some(Code::TaskNotOnChain.to_string())
     }
 
     /// Why the task failed, in as much detail as the front gives.

@@ -12,6 +12,8 @@ use mbongo_worker::{
     vault::{Kind, Payload},
 };
 
+use crate::verdicts::Verdicts;
+
 /// Every private text of a chaos test holds this word, followed by a number of its own.
 pub const CANARY: &str = "Zqxcanary";
 
@@ -24,6 +26,7 @@ pub struct Checker {
     acknowledged: BTreeMap<TaskId, String>,
     sent: BTreeMap<TaskId, Receipt>,
     answers: BTreeMap<String, Commitment>,
+    pub verdicts: Verdicts,
     violations: Vec<String>,
 }
 
@@ -59,11 +62,15 @@ pub fn has_vanished(records: &[Record]) -> bool {
 
 /// How the records end, if they do.
 pub fn ending(records: &[Record]) -> Option<Ending> {
+    let is_cancelled = count(records, |event| matches!(event, Event::Cancelled { .. })) > 0;
     let ending = records.iter().fold(None, |ending, record| match record.event {
         Event::Anchored { .. } => Some(Ending::Anchored),
         Event::Parked { .. } | Event::AttemptFailed { owner: Owner::Task, .. } => Some(Ending::Parked),
         Event::Cancelled { .. } => Some(Ending::Cancelled),
+        // A task that the chain has lost does not go on without its payloads.
+        Event::InputExpired | Event::ResultDeleted { .. } => ending.or(Some(Ending::Parked)),
         Event::Retried => None,
+        Event::Unwound { .. } if is_cancelled && ending.is_some() => Some(Ending::Cancelled),
         Event::Unwound { .. } => ending.filter(|ending| *ending != Ending::Anchored),
         _ => ending,
     });
@@ -79,6 +86,11 @@ fn committed(records: &[Record]) -> Option<Commitment> {
         Event::ResultCommitted { commitment, .. } => Some(commitment),
         _ => None,
     })
+}
+
+/// Whether the task's result, if it had one, was given up on purpose.
+fn is_let_go(records: &[Record]) -> bool {
+    count(records, |event| matches!(event, Event::ResultDeleted { .. } | Event::Cancelled { .. })) > 0
 }
 
 fn contains(bytes: &[u8], word: &str) -> bool {
@@ -100,6 +112,11 @@ impl Checker {
     /// This is the result that the text gets when nothing disturbs it.
     pub fn expect_answer(&mut self, text: &str, commitment: Commitment) {
         self.answers.insert(text.to_owned(), commitment);
+    }
+
+    /// Our client gave up with this error, though every fault of a test passes.
+    pub fn client_stopped(&mut self, id: TaskId, error: &str) {
+        self.violations.push(format!("invariant 9: the client of {id} stopped: {error}"));
     }
 
     /// A payload is being written. `durable` are the task's records that would survive a crash now.
@@ -168,7 +185,7 @@ impl Checker {
                     records.iter().any(|record| matches!(record.event, Event::Registered { .. }))
                         && ending(records) == Some(Ending::Parked)
                 }
-                Kind::Result => committed(records).is_some(),
+                Kind::Result => committed(records).is_some() && !is_let_go(records),
             };
             self.require(1, belongs, || format!("{payload} is left in the vault"));
         }
@@ -181,6 +198,8 @@ impl Checker {
             self.require(7, !leaked, || format!("{place} holds private text"));
         }
         self.require(8, evidence.orphans == 0, || format!("{} engines outlived their host", evidence.orphans));
+        let changed = self.verdicts.violations(&evidence.records);
+        self.violations.extend(changed.iter().map(|what| format!("invariant 9: {what}")));
         self.violations
     }
 
@@ -193,13 +212,13 @@ impl Checker {
         let registered = count(records, |event| matches!(event, Event::Registered { .. }));
         self.require(2, registered == 1, || format!("{id} was acknowledged and is registered {registered} times"));
         self.require(4, ending(records).is_some(), || format!("{id} never ended: {records:#?}"));
-        let after_result =
-            records.iter().skip_while(|record| !matches!(record.event, Event::ResultCommitted { .. })).skip(1);
-        for record in after_result {
-            let repeats = matches!(
-                record.event,
-                Event::AttemptStarted { .. } | Event::ResultCommitted { .. } | Event::Cancelled { .. }
-            );
+        let after_result = records.iter().enumerate().filter(|(index, _)| committed(&records[..*index]).is_some());
+        for (index, record) in after_result {
+            let repeats = match record.event {
+                Event::AttemptStarted { .. } | Event::ResultCommitted { .. } => true,
+                Event::Cancelled { .. } => ending(&records[..index]) != Some(Ending::Parked),
+                _ => false,
+            };
             self.require(3, !repeats, || format!("{id} has {:?} after its result", record.event));
         }
         self.require(3, count(records, |event| matches!(event, Event::ReceiptSigned { .. })) <= 1, || {
@@ -240,7 +259,7 @@ impl Checker {
             return self.require(3, receipts.is_empty(), || format!("{id} has a receipt and no result"));
         };
         let whole = result.is_some_and(|bytes| output_commitment(bytes) == commitment);
-        self.require(2, whole, || format!("the committed result of {id} is lost"));
+        self.require(2, whole || is_let_go(records), || format!("the committed result of {id} is lost"));
         let matching = receipts.iter().all(|receipt| receipt.output_commitment == commitment);
         self.require(3, matching, || format!("the receipt of {id} is for another result"));
         let undisturbed = *self.answers.entry(text.to_owned()).or_insert(commitment);

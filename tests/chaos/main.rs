@@ -13,3 +13,4 @@ mod state_machine;
 #[path = "../support/mod.rs"]
 mod support;
 mod sweep;
+mod verdicts;

@@ -78,6 +78,8 @@ proptest! {
             prop_assert_eq!(task.parked.is_some(), task.state == State::Parked);
             prop_assert_eq!(task.anchor.is_some(), task.state == State::Anchored);
             prop_assert!(task.height.is_some() || !task.state.is_unfinished(), "work on a task that is not on chain");
+            let holds_idle_payload = (task.has_input || task.has_result) && !task.state.is_unfinished();
+            prop_assert_eq!(holds_idle_payload, task.kept_since_ms().is_some(), "a payload without an end");
             match task.state {
                 State::Queued | State::Running => prop_assert!(task.has_input && task.result.is_none()),
                 State::Stored => prop_assert!(task.has_result && task.signature.is_none()),

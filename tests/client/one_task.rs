@@ -158,7 +158,10 @@ impl Chain for Follower {
 async fn commit_a_note(chain: Arc<dyn Chain>) -> Result<(), ClientError> {
     let front = FrontClient::new(NOWHERE, Key::dev_funder(), Vec::new())?;
     let (client, terms) = (Client::connect(front, chain, Network::V04).await?, Terms::mbongo(Address::default()));
-    client.commit(&terms.task(client.address(), [0; 32], &terms.input("A note", Oversize::Refuse).unwrap())).await
+    client
+        .commit(&terms.task(client.address(), [0; 32], &terms.input("A note", Oversize::Refuse).unwrap()))
+        .await
+        .map(drop)
 }
 
 #[tokio::test(start_paused = true)]

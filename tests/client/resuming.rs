@@ -1,5 +1,7 @@
 //! A batch that is run again after the host has moved on: retried a task, deleted a result or forgotten both.
 
+use mbongo_worker::files;
+
 use crate::{
     mbongo::{RESULT, offering},
     support::eventually,
@@ -55,4 +57,14 @@ async fn a_saved_result_is_assessed_again_rather_than_reported_expired() {
     let again = user.run(&format!("{collect} --redo")).await.exits(6);
     assert_eq!(again.field("task_id"), id);
     assert_eq!(again.lines()[0]["result_integrity"]["status"], "VERIFIED");
+}
+
+#[tokio::test]
+async fn what_a_killed_run_left_half_written_is_swept_and_the_users_own_files_stay() {
+    let (_front, user) = offering(RESULT).await;
+    user.write("out/job-specs/.own", "mine");
+    let abandon = |folder| files::stage_in(&user.path(folder)).unwrap().into_temp_path().keep().unwrap();
+    let left = ["out", "out/job-specs"].map(abandon);
+    user.run(SEND).await.exits(0);
+    assert!(!left.iter().any(|path| path.exists()) && user.path("out/job-specs/.own").exists());
 }

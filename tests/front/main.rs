@@ -3,6 +3,7 @@
 mod auth;
 mod connections;
 mod exposure;
+mod intake;
 mod lifecycle;
 mod limits;
 mod load;

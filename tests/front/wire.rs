@@ -186,11 +186,10 @@ fn check_described(operation: &str, answer: &Answer) {
         pointer = shared.trim_start_matches('#').to_owned();
     }
     let described = OPENAPI.pointer(&pointer).unwrap();
-    assert_eq!(
-        answer.headers.contains_key("retry-after"),
-        described["headers"]["Retry-After"].is_object(),
-        "{pointer}"
-    );
+    let retry_after = &described["headers"]["Retry-After"];
+    if retry_after["required"] != false {
+        assert_eq!(answer.headers.contains_key("retry-after"), retry_after.is_object(), "{pointer}");
+    }
     if let Some(media_type) = answer.headers.get("content-type") {
         assert!(described["content"][media_type.to_str().unwrap()].is_object(), "{pointer} has no {media_type:?}");
         if media_type == "application/json" {

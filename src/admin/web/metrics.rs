@@ -79,6 +79,8 @@ fn register_chain(Health { chain, .. }: &Health, registry: &mut Registry) {
     registry.register("chain_up", "1 while the chain can be read", flag(chain.tip.is_some() && chain.error.is_none()));
     let heights = [("tip", chain.tip), ("read", chain.read)].into_iter().filter_map(|(at, height)| Some((at, height?)));
     registry.register("chain_height", "The chain's tip, and the last block read", gauges("at", heights));
+    let lag = ConstGauge::new(chain.lag.unwrap_or(0));
+    registry.register("chain_lag_blocks", "How far the node is behind the last block read", lag);
     registry.register("receipts_blocked", "1 while receipts cannot be sent", flag(chain.receipts_problem.is_some()));
 }
 

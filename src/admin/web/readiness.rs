@@ -26,6 +26,7 @@ pub fn obstacles(health: &Health) -> Vec<String> {
         about("no work reaches the fleet", health.fleet_problem.as_ref().filter(|_| !has_own_engine)),
         about("the chain cannot be read", chain.error.as_ref()),
         when(chain.error.is_none() && chain.tip.is_none(), "the chain has not answered yet"),
+        chain.lag_problem(),
         about("receipts are waiting", chain.receipts_problem.as_ref()),
     ];
     let pauses = health.pauses.values().map(|reason| format!("the queue is paused: {reason}"));

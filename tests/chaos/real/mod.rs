@@ -3,6 +3,7 @@
 
 mod drift;
 mod faults;
+mod lag;
 mod soak;
 
 use std::{collections::BTreeSet, path::Path, sync::Arc};
@@ -62,6 +63,7 @@ pub struct RealHost {
     pub checker: Checker,
     process: Option<Process>,
     listen: String,
+    rpc_url: String,
     client: Option<(Client, Terms)>,
     engines_seen: BTreeSet<u32>,
 }
@@ -73,6 +75,7 @@ impl RealHost {
             TestHost::stopped(Config { block_time: std::time::Duration::from_millis(200), ..Config::default() }).await;
         let flags = ["--model", MODEL, "--profile", PROFILE].map(String::from).into();
         Self {
+            rpc_url: site.devnet.rpc_url.clone(),
             site,
             flags,
             log: Log::default(),
@@ -87,7 +90,7 @@ impl RealHost {
     pub fn serve(&self) -> Process {
         let mut command = worker(self.site.data_dir.path());
         command.args(["serve", "--preset", "lean", "--admin-listen", "127.0.0.1:0", "--listen", &self.listen]);
-        command.args(["--rpc-url", &self.site.devnet.rpc_url, "--rest-url", &self.site.devnet.rest_url]);
+        command.args(["--rpc-url", &self.rpc_url, "--rest-url", &self.site.devnet.rest_url]);
         Process::spawn(command.args(&self.flags), &self.log)
     }
 

@@ -1,8 +1,11 @@
 //! The real actors and the real journal on one thread and a paused clock, over in-memory parts.
 //! Each life of the host has its own runtime, so a crash is simply the end of that runtime.
 
+mod chain_faults;
+mod clients;
 mod crash_loops;
 mod parts;
+mod retention;
 mod scenarios;
 mod schedules;
 mod world;
@@ -15,15 +18,20 @@ use std::{
 use mbongo_worker::{
     actors::{Context, EngineSettings, Settings, Tree},
     chain::{self, ComputeTask, Key, Network, Transaction},
+    client::FrontClient,
     clock::millis,
     contract::{execution_spec, finish, input_commitment},
-    devnet::Ledger,
+    front::{self, Routes},
     ids::TaskId,
     journal::{Journal, Parts, Task},
     profile::Profile,
     vault::{Kind, Payload, SealKey},
 };
-use tokio::time::{Instant, sleep};
+use tempfile::TempDir;
+use tokio::{
+    task::LocalSet,
+    time::{Instant, sleep},
+};
 use tracing_subscriber::layer::SubscriberExt;
 use world::{Shared, World};
 
@@ -44,14 +52,21 @@ pub struct Sim {
     engine: Scripted,
     profile: Profile,
     engines: usize,
+    settings: Settings,
+    /// The front's spent nonces and the clients' folders, which are real files.
+    files: Arc<TempDir>,
     /// The time at which the next life begins.
     epoch_ms: u64,
+    /// How many final statuses the checker has judged.
+    final_answers: usize,
 }
 
 /// One life of the host.
+#[derive(Clone)]
 pub struct Life {
     sim: Sim,
     context: Arc<Context>,
+    front: FrontClient,
 }
 
 impl Sim {
@@ -63,24 +78,17 @@ impl Sim {
     }
 
     pub fn unfunded(seed: u64) -> Self {
-        let (checker, troubles, panics, disk, texts, log) = Default::default();
-        let world = World {
-            rng: fastrand::Rng::with_seed(seed),
-            ledger: Ledger::new(Network::V04),
-            checker,
-            troubles,
-            panics,
-            disk,
-            texts,
-            log,
-        };
         let profile = note_profile();
         let sim = Self {
-            world: Shared(Arc::new(Mutex::new(world))),
+            world: Shared(Arc::new(Mutex::new(World::new(seed)))),
             engine: Scripted::new(&profile),
             profile,
             engines: 1,
+            settings: Settings { chain_poll: SECOND, ..Settings::default() },
+            // In memory where that can be had, since each write is synced.
+            files: Arc::new(TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap()),
             epoch_ms: 1 << 40,
+            final_answers: 0,
         };
         sim.engine.script().load_time = SECOND;
         sim.on_text(|_| Self::ANSWER);
@@ -127,6 +135,15 @@ impl Sim {
 
     /// Puts a task with this text in the mempool.
     pub fn commit(&self, text: &str) -> TaskId {
+        let (submitter, task) = (Key::dev_funder(), self.task_for(text));
+        self.send(&submitter, |nonce| {
+            Transaction::signed(&submitter, &Network::V04, nonce, chain::Payload::ComputeTask(task.clone()))
+        });
+        task.id()
+    }
+
+    /// The one task of this text, which the checker is told of.
+    fn task_for(&self, text: &str) -> ComputeTask {
         let (submitter, job) = (Key::dev_funder(), &self.profile.job);
         let task = ComputeTask {
             version: 1,
@@ -136,13 +153,10 @@ impl Sim {
             input_commitment: input_commitment(job.input.envelope(text).as_bytes()),
             execution_spec: execution_spec::encode(job.digest),
         };
-        self.send(&submitter, |nonce| {
-            Transaction::signed(&submitter, &Network::V04, nonce, chain::Payload::ComputeTask(task.clone()))
-        });
         let mut world = self.world.lock();
         world.texts.insert(text.to_owned(), task.id());
         world.checker.expect_answer(text, finish(job, answer_to(&self.profile, text).as_bytes()).unwrap().commitment());
-        task.id()
+        task
     }
 
     /// Starts the host and runs `story` beside it. If the story drops the tree, the host is stopped
@@ -151,7 +165,7 @@ impl Sim {
         let _log = tracing::subscriber::set_default(tracing_subscriber::registry().with(self.world.clone()));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
         let mut tree = None;
-        let (told, lasted) = runtime.block_on(async {
+        let (told, lasted) = LocalSet::new().block_on(&runtime, async {
             let began = Instant::now();
             let told = match self.boot(began).await {
                 Some(life) => {
@@ -161,6 +175,7 @@ impl Sim {
                         EngineSettings { engines: self.engines, ..EngineSettings::default() },
                         Vec::new(),
                     ));
+                    life.resume_clients();
                     Some(story(&life, &mut tree).await)
                 }
                 None => None,
@@ -183,22 +198,28 @@ impl Sim {
                 producer.produce_block();
             }
         });
-        let clock = Arc::new(move || epoch_ms + millis(began.elapsed()));
+        let shared = self.world.clone();
+        let clock =
+            Arc::new(move || (epoch_ms + millis(began.elapsed())).saturating_add_signed(shared.lock().clock_error_ms));
         let parts = Parts { store: world.clone(), vault: world.clone(), vault_key: SealKey::new(VAULT_SEED), clock };
         let journal = match Journal::open(parts).await {
             Err(mbongo_worker::journal::Error::Disk(_)) => return None,
             journal => journal.unwrap(),
         };
-        let settings = Settings { chain_poll: SECOND, ..Settings::default() };
         let context = Context::new(
             journal,
             world,
             Network::V04,
             Key::from_seed(EXECUTOR_SEED),
             [self.profile.clone()].into(),
-            settings,
-        );
-        Some(Life { sim: self.clone(), context: context.unwrap() })
+            self.settings.clone(),
+        )
+        .unwrap();
+        let routes = Routes::new(context.clone(), front::Options::default(), &self.files.path().join("replays"));
+        let routes = Arc::new(routes.unwrap());
+        let front = clients::front_client(routes.clone(), self.world.clone());
+        tokio::spawn(async move { routes.upkeep().await });
+        Some(Life { sim: self.clone(), context, front })
     }
 
     /// Clears every fault, lets one more host finish the work, and gives the checker's verdict.
@@ -208,6 +229,7 @@ impl Sim {
         self.engine.script().dies_at_start = false;
         self.fund_executor();
         let mut evidence = self.live(async |life, _| life.finish().await).unwrap();
+        self.final_answers = self.world.lock().checker.verdicts.final_count();
         evidence.orphans = self.engine.alive().len();
         std::mem::take(&mut self.world.lock().checker).violations(&evidence)
     }
@@ -263,8 +285,15 @@ impl Life {
         let Context { journal, chain_view, .. } = &*self.context;
         // A chain that was replaced shows it only with its next block.
         sleep(3 * SECOND).await;
-        while chain_view.sync().await.is_err() {}
+        while chain_view.sync().await.is_err() || chain_view.is_reconciling() {}
+        let clients_have_ended = || self.sim.world.lock().clients.values().all(Option::is_some);
+        assert!(self.wait(clients_have_ended).await, "a client waits for ever\n{}", self.sim.world.lock().log);
         self.wait(|| journal.unfinished(|tasks| tasks.is_empty())).await;
+        let ids: Vec<_> = self.sim.world.lock().texts.values().copied().collect();
+        for id in ids {
+            // The checker sees the last word on each.
+            _ = self.status(id).await;
+        }
         sleep(SECOND).await;
 
         let World { disk, ledger, texts, log, .. } = &*self.sim.world.lock();

@@ -112,9 +112,47 @@ impl Vault for Shared {
 }
 
 impl Shared {
-    async fn reach_node(&self, name: &str) -> Result<(), ChainError> {
+    pub async fn reach_node(&self, name: &str) -> Result<(), ChainError> {
         self.io(name).await;
         if self.has(Trouble::NodeDown) { Err(unreachable()) } else { Ok(()) }
+    }
+
+    pub fn visible_tip(&self, lags_anyway: bool) -> u64 {
+        let lag = match () {
+            () if lags_anyway || self.has(Trouble::NodeLags) => 20,
+            () if self.has(Trouble::NodeLagsALittle) => 3,
+            () => 0,
+        };
+        self.lock().ledger.height().saturating_sub(lag)
+    }
+
+    pub fn blocks_below(&self, tip: u64, heights: RangeInclusive<u64>) -> Result<Vec<Block>, ChainError> {
+        let block = |height| self.lock().ledger.block(height).filter(|_| height <= tip);
+        heights.map(|height| block(height).ok_or(ChainError::NoBlock(height))).collect()
+    }
+
+    pub async fn admit(&self, transactions: &[Transaction]) -> Result<Vec<Result<Hash, Refusal>>, ChainError> {
+        let verdicts = transactions.iter().map(|transaction| self.verdict_on(transaction)).collect();
+        self.io("chain.reply").await;
+        if self.has(Trouble::RepliesLost) { Err(unreachable()) } else { Ok(verdicts) }
+    }
+
+    fn verdict_on(&self, transaction: &Transaction) -> Result<Hash, Refusal> {
+        let World { troubles, ledger, rng, .. } = &mut *self.lock();
+        if troubles.contains(&Trouble::Follower) {
+            return Ok(transaction.hash());
+        }
+        if troubles.contains(&Trouble::NodeBlamesReceipts) {
+            return Err(Refusal::ExecutorNotAuthorised);
+        }
+        if troubles.contains(&Trouble::NodeStorageFails) {
+            if rng.u8(..20) == 0 {
+                _ = ledger.submit(transaction);
+            }
+            return Err(Refusal::from_message("internal backend error: storage error: no space left"));
+        }
+        let is_reworded = troubles.contains(&Trouble::RefusalsReworded);
+        ledger.submit(transaction).map_err(|refusal| if is_reworded { Refusal::from_message("no") } else { refusal })
     }
 }
 
@@ -126,13 +164,12 @@ fn unreachable() -> ChainError {
 impl Chain for Shared {
     async fn height(&self) -> Result<u64, ChainError> {
         self.reach_node("chain.height").await?;
-        let lag = if self.has(Trouble::NodeLags) { 20 } else { 0 };
-        Ok(self.lock().ledger.height().saturating_sub(lag))
+        Ok(self.visible_tip(false))
     }
 
     async fn blocks(&self, heights: RangeInclusive<u64>) -> Result<Vec<Block>, ChainError> {
         self.reach_node("chain.blocks").await?;
-        heights.map(|height| self.lock().ledger.block(height).ok_or_else(unreachable)).collect()
+        self.blocks_below(self.visible_tip(false), heights)
     }
 
     async fn nonce(&self, account: Address) -> Result<Option<u64>, ChainError> {
@@ -148,13 +185,7 @@ impl Chain for Shared {
             }
         }
         self.reach_node("chain.submit").await?;
-        let follower = self.has(Trouble::Follower);
-        let admit = |transaction: &Transaction| {
-            if follower { Ok(transaction.hash()) } else { self.lock().ledger.submit(transaction) }
-        };
-        let verdicts = transactions.iter().map(admit).collect();
-        self.io("chain.reply").await;
-        if self.has(Trouble::RepliesLost) { Err(unreachable()) } else { Ok(verdicts) }
+        self.admit(transactions).await
     }
 }
 

@@ -13,12 +13,12 @@ use super::{EXECUTOR_SEED, Life, SECOND, Sim, schedules::PANIC_SITES, world::Tro
 use crate::support::Act;
 
 /// Tells one story on one host, and then has the checker judge it.
-fn story(mut sim: Sim, story: impl AsyncFnOnce(&Life, &Sim)) {
+pub fn story(mut sim: Sim, story: impl AsyncFnOnce(&Life, &Sim)) {
     sim.live(async |life, _| story(life, &life.sim).await).unwrap();
     sim.assert_sound();
 }
 
-fn is(state: State) -> impl Fn(&Task) -> bool {
+pub fn is(state: State) -> impl Fn(&Task) -> bool {
     move |task| task.state == state
 }
 
@@ -27,7 +27,7 @@ fn causes(task: &Task) -> Vec<&str> {
 }
 
 /// An engine that does these things first, and answers from then on.
-fn sim_doing(acts: impl IntoIterator<Item = Act, IntoIter: Send + 'static>) -> Sim {
+pub fn sim_doing(acts: impl IntoIterator<Item = Act, IntoIter: Send + 'static>) -> Sim {
     let (sim, mut acts) = (Sim::new(0), acts.into_iter());
     sim.on_text(move |_| acts.next().unwrap_or(Sim::ANSWER));
     sim
@@ -320,10 +320,10 @@ fn a_lost_receipt_is_sent_again_and_a_lost_task_parks_until_it_returns() {
     story(Sim::new(0), async |life, sim| {
         let task = life.until(life.submit("").await, is(State::Anchored)).await;
         let lost_at = task.anchor.unwrap();
-        sim.world.lock().ledger.truncate(lost_at.height - 1);
+        sim.world.lock().lose_blocks_above(lost_at.height - 1);
         life.until(task.id, |task| task.anchor.is_some_and(|anchor| anchor.at_ms > lost_at.at_ms)).await;
 
-        sim.world.lock().ledger.truncate(0);
+        sim.world.lock().lose_blocks_above(0);
         life.until(task.id, |task| task.parked_for(Code::TaskNotOnChain)).await;
         sim.fund_executor();
         let text = sim.world.lock().texts.keys().next().unwrap().clone();
@@ -332,7 +332,7 @@ fn a_lost_receipt_is_sent_again_and_a_lost_task_parks_until_it_returns() {
 }
 
 #[test]
-fn a_crash_while_a_lagging_node_is_believed_loses_no_receipt() {
+fn a_crash_while_the_node_lags_loses_no_receipt() {
     for crash_after_ms in (0..1400).step_by(20) {
         let mut sim = Sim::new(crash_after_ms);
         sim.live(async |life, _| {
@@ -345,18 +345,6 @@ fn a_crash_while_a_lagging_node_is_believed_loses_no_receipt() {
 }
 
 #[test]
-fn a_result_expires_even_if_the_chain_has_lost_its_receipt() {
-    let mut sim = Sim::new(0);
-    let id = sim.live(async |life, _| {
-        let id = life.until(life.submit("").await, is(State::Anchored)).await.id;
-        life.sim.world.lock().ledger.truncate(0);
-        life.until(id, |task| task.state == State::Parked && task.can_deliver()).await.id
-    });
-    sim.epoch_ms += 8 * 86_400_000;
-    sim.live(async |life, _| life.until(id.unwrap(), |task| !task.has_result).await);
-}
-
-#[test]
 fn a_new_folder_starts_near_the_tip() {
     let sim = Sim::new(0);
     let old = sim.commit("old");
@@ -365,27 +353,4 @@ fn a_new_folder_starts_near_the_tip() {
         life.until(life.submit("").await, is(State::Anchored)).await;
         assert_eq!(life.context.journal.task(old), Ok(None));
     });
-}
-
-#[test]
-fn payloads_expire_and_then_histories_but_never_a_result_without_its_receipt() {
-    let mut sim = sim_doing([Act::CutOff]);
-    let ids = sim.live(async |life, _| {
-        let parked = life.until(life.submit("").await, is(State::Parked)).await.id;
-        let anchored = life.until(life.submit("").await, is(State::Anchored)).await.id;
-        life.sim.world.lock().troubles.insert(Trouble::Follower);
-        [parked, anchored, life.until(life.submit("").await, is(State::Sent)).await.id]
-    });
-    for (days, files, histories) in [(6, 4, 3), (2, 2, 3), (91, 2, 1)] {
-        sim.epoch_ms += days * 86_400_000;
-        sim.live(async |life, _| {
-            sleep(10 * SECOND).await;
-            let known = ids.unwrap().into_iter().filter(|id| life.context.journal.task(*id).unwrap().is_some());
-            assert_eq!(
-                (known.count(), life.sim.world.lock().disk.files.len()),
-                (histories, files),
-                "after {days} more days"
-            );
-        });
-    }
 }

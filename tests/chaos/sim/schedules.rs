@@ -1,6 +1,6 @@
 //! Seeded random schedules of every fault. `CHAOS_SEEDS=a..b` chooses the seeds.
 
-use std::{panic::AssertUnwindSafe, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::Mutex, time::Duration};
 
 use mbongo_worker::{
     chain::Key,
@@ -16,13 +16,18 @@ use crate::{
     support::Act,
 };
 
-const DEFAULT_SEEDS: std::ops::Range<u64> = 0..300;
-const TROUBLES: [Trouble; 7] = [
+const DEFAULT_SEEDS: std::ops::Range<u64> = 0..200;
+const TROUBLES: [Trouble; 12] = [
     Trouble::DiskFull,
     Trouble::FsyncFails,
     Trouble::VaultUnreadable,
     Trouble::NodeDown,
     Trouble::NodeLags,
+    Trouble::NodeLagsALittle,
+    Trouble::ClientsNodeLags,
+    Trouble::NodeStorageFails,
+    Trouble::RefusalsReworded,
+    Trouble::FrontRepliesLost,
     Trouble::RepliesLost,
     Trouble::Follower,
 ];
@@ -88,11 +93,15 @@ async fn disturb(life: &Life, rng: &mut fastrand::Rng, clients: &mut Unregistere
         0..10 => {
             let kind = rng.choice(["poison", "long", "a", "b", "c", "d", "e", "f", "g", "h"]).unwrap();
             let text = format!("{} {kind}", canary(known.len()));
-            clients.push((sim.commit(&text), text));
+            // Our client costs many signatures, so the others hand their input straight to the journal.
+            match rng.u8(..3) {
+                0 => _ = life.start_client(&text),
+                _ => clients.push((sim.commit(&text), text)),
+            }
         }
         10..13 => sim.engine.kill(),
-        13..17 => _ = sim.world.lock().troubles.insert(rng.choice(TROUBLES).unwrap()),
-        17..24 => {
+        13..18 => _ = sim.world.lock().troubles.insert(rng.choice(TROUBLES).unwrap()),
+        18..24 => {
             sim.world.lock().troubles.retain(|trouble| !TROUBLES.contains(trouble));
             sim.engine.script().dies_at_start = false;
             sim.engine.drift(None);
@@ -109,8 +118,8 @@ async fn disturb(life: &Life, rng: &mut fastrand::Rng, clients: &mut Unregistere
         31 | 32 => sim.world.lock().ledger.clear_mempool(),
         33 => sim.transfer(&executor, &Key::dev_funder()),
         34 => {
-            let ledger = &mut sim.world.lock().ledger;
-            ledger.truncate(ledger.height().saturating_sub(rng.choice([1, 3, 8, u64::MAX]).unwrap()));
+            let world = &mut *sim.world.lock();
+            world.lose_blocks_above(world.ledger.height().saturating_sub(rng.choice([1, 3, 8, 40, u64::MAX]).unwrap()));
         }
         35 => sim.fund_executor(),
         // Its client sends a task again, which matters if the chain has lost it.
@@ -124,6 +133,9 @@ async fn disturb(life: &Life, rng: &mut fastrand::Rng, clients: &mut Unregistere
         _ => sleep(rng.choice([10, 10, 10, 200]).unwrap() * SECOND).await,
     }
     sleep(Duration::from_millis(rng.u64(..1500))).await;
+    if let Some((_, id)) = rng.choice(&known) {
+        _ = life.status(*id).await;
+    }
     for (id, text) in std::mem::take(clients) {
         if !life.register(id, &text).await {
             clients.push((id, text));
@@ -145,18 +157,40 @@ fn the_invariants_hold_under_random_faults() {
     let parse =
         |range: String| range.split_once("..").map(|(from, to)| from.parse().unwrap()..to.parse().unwrap()).unwrap();
     let seeds = std::env::var("CHAOS_SEEDS").map_or(DEFAULT_SEEDS, parse);
-    let (mut tasks, mut anchored) = (0, 0);
-    for seed in seeds.clone() {
-        let replay = format!("seed {seed} failed; replay it with CHAOS_SEEDS={seed}..{}", seed + 1);
-        let (sim, violations) = std::panic::catch_unwind(AssertUnwindSafe(|| run(seed, None))).expect(&replay);
-        let world = sim.world.lock();
-        assert!(violations.is_empty(), "{}\n{}\n{replay}", world.log, violations.join("\n"));
-        let endings: Vec<_> = world.texts.values().filter_map(|id| ending(&world.disk.durable_records(*id))).collect();
-        tasks += endings.len();
-        anchored += endings.iter().filter(|ending| **ending == Ending::Anchored).count();
-    }
+    let threads = std::thread::available_parallelism().unwrap().get();
+    let counts = Mutex::new(Counts::default());
+    std::thread::scope(|scope| {
+        for thread in 0..threads {
+            let (seeds, counts) = (seeds.clone().skip(thread).step_by(threads), &counts);
+            scope.spawn(move || seeds.for_each(|seed| judge(seed, counts)));
+        }
+    });
+    let Counts { tasks, anchored, final_answers, client_outcomes } = counts.into_inner().unwrap();
     println!("seeds {seeds:?}: {tasks} tasks ended, {anchored} of them anchored; none lost, none duplicated");
-    assert!(seeds.count() < 20 || anchored * 3 > tasks, "so few tasks get through that the schedules test little");
+    println!("{final_answers} final statuses and {client_outcomes} outcomes of our client; none changed by itself");
+    let is_thorough = anchored * 3 > tasks && final_answers >= tasks / 2 && client_outcomes * 5 > tasks;
+    assert!(seeds.count() < 20 || is_thorough, "so few tasks get through that the schedules test little");
+}
+
+#[derive(Default)]
+struct Counts {
+    tasks: usize,
+    anchored: usize,
+    final_answers: usize,
+    client_outcomes: usize,
+}
+
+fn judge(seed: u64, counts: &Mutex<Counts>) {
+    let replay = format!("seed {seed} failed; replay it with CHAOS_SEEDS={seed}..{}", seed + 1);
+    let (sim, violations) = std::panic::catch_unwind(AssertUnwindSafe(|| run(seed, None))).expect(&replay);
+    let world = sim.world.lock();
+    assert!(violations.is_empty(), "{}\n{}\n{replay}", world.log, violations.join("\n"));
+    let endings: Vec<_> = world.texts.values().filter_map(|id| ending(&world.disk.durable_records(*id))).collect();
+    let mut counts = counts.lock().unwrap();
+    counts.tasks += endings.len();
+    counts.anchored += endings.iter().filter(|ending| **ending == Ending::Anchored).count();
+    counts.final_answers += sim.final_answers;
+    counts.client_outcomes += world.clients.len();
 }
 
 #[test]

@@ -8,6 +8,8 @@ use std::{
 };
 
 use mbongo_worker::{
+    chain::Network,
+    client::Outcome,
     devnet::Ledger,
     ids::TaskId,
     journal::{Batch, Record},
@@ -26,6 +28,17 @@ pub enum Trouble {
     NodeDown,
     /// The node shows an earlier state of the same chain, as one that is syncing does.
     NodeLags,
+    NodeLagsALittle,
+    /// Only the node that clients use does.
+    ClientsNodeLags,
+    /// The node answers every transaction with `storage error`, and may have taken it all the same.
+    NodeStorageFails,
+    /// The node's refusals have texts that we do not know.
+    RefusalsReworded,
+    /// The node refuses every transaction as a receipt that no node would take.
+    NodeBlamesReceipts,
+    /// The front acts on requests, and its answer never arrives.
+    FrontRepliesLost,
     /// The node takes transactions, and its answer never arrives.
     RepliesLost,
     /// The node answers as if it took transactions, and drops them.
@@ -45,6 +58,12 @@ pub struct World {
     pub ledger: Ledger,
     pub disk: Disk,
     pub texts: BTreeMap<String, TaskId>,
+    /// The texts that our real client submits, with its outcome once it has one.
+    pub clients: BTreeMap<String, Option<Outcome>>,
+    /// How often a client ended with an error and was run again.
+    pub client_reruns: usize,
+    /// What the host's wall clock is off by.
+    pub clock_error_ms: i64,
     pub log: String,
 }
 
@@ -77,6 +96,32 @@ impl Disk {
 }
 
 impl World {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            rng: fastrand::Rng::with_seed(seed),
+            checker: Checker::default(),
+            troubles: BTreeSet::new(),
+            panics: BTreeSet::new(),
+            ledger: Ledger::new(Network::V04),
+            disk: Disk::default(),
+            texts: BTreeMap::new(),
+            clients: BTreeMap::new(),
+            client_reruns: 0,
+            clock_error_ms: 0,
+            log: String::new(),
+        }
+    }
+
+    /// A real loss, which is the one thing that may undo a `completed`.
+    pub fn lose_blocks_above(&mut self, kept_height: u64) {
+        for (height, transaction) in self.ledger.transactions().filter(|(height, _)| *height > kept_height) {
+            if let Some(receipt) = transaction.receipt() {
+                self.checker.verdicts.chain_lost_receipt(receipt.task_id, height);
+            }
+        }
+        self.ledger.truncate(kept_height);
+    }
+
     /// Keeps some of the commits that were not synced, and loses the rest.
     pub fn lose_unsynced_commits(&mut self) {
         let kept = self.rng.usize(..=self.disk.unsynced_commits.len());

@@ -41,12 +41,17 @@ fn engines(Health { engines, fleet_problem, .. }: &Health) -> Markup {
 }
 
 fn chain(context: &Context, Health { chain, .. }: &Health) -> Markup {
-    let following = chain.error.is_none() && chain.tip.is_some();
+    let lag = chain.lag_problem();
+    let (following, summary) = match (&chain.error, chain.tip, &lag) {
+        (None, Some(_), None) => (true, "following"),
+        (None, Some(_), Some(_)) => (false, "node behind"),
+        _ => (false, "no answer"),
+    };
     let height = |height: Option<u64>| height.map_or("unknown".into(), count);
     html! {
         section.card {
-            (heading("Chain", following, if following { "following" } else { "no answer" }))
-            @for problem in chain.error.iter().chain(&chain.receipts_problem) { p.problem { (problem) } }
+            (heading("Chain", following, summary))
+            @for problem in chain.error.iter().chain(&lag).chain(&chain.receipts_problem) { p.problem { (problem) } }
             dl {
                 dt { "Tip" } dd { (height(chain.tip)) }
                 dt { "Read up to" } dd { (height(chain.read)) }
