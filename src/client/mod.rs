@@ -2,8 +2,8 @@
 //! [`batch`] takes many files through them.
 
 pub mod batch;
-mod earlier_tasks;
 mod commit;
+mod earlier_tasks;
 mod error;
 mod front;
 pub mod locate;

@@ -100,7 +100,7 @@ impl Client {
 
     /// As [`Self::deliver`], for a task that the host once had. `None` if it has dropped it from its history.
     pub async fn redeliver(&self, task: &ComputeTask, input: &Input) -> Result<Option<Status>> {
-        if let Some(status) = self.status(task, Watch::default()).await?.filter(has_input) {
+        if let Some(status) = self.held(task).await? {
             return Ok(Some(status));
         }
         // A host catches up with the chain before it refuses a registration, even one without an upload.
@@ -113,7 +113,7 @@ impl Client {
 
     /// The status of a task whose input the host has. Nothing is uploaded.
     pub async fn held(&self, task: &ComputeTask) -> Result<Option<Status>> {
-        self.known_status(task.id(), Watch::default()).await
+        Ok(self.status(task, Watch::default()).await?.filter(has_input))
     }
 
     /// Follows a delivered task to its last status. A host that has forgotten it gets it again.

@@ -55,8 +55,11 @@ pub async fn register(
         require(executor == shared.context.key.address(), ErrorCode::ExecutorNotServed)?;
         task = match enqueue(&shared, task, object_ref).await {
             Ok(task) => task,
-            // A concurrent request may have got there first, which makes this one a repeat.
-            Err(code) => shared.task(id)?.filter(|task| task.registration.is_some()).ok_or(code)?,
+            Err(code) => {
+                // Meanwhile the chain may have lost the task, or a concurrent request made this one a repeat.
+                let (task, _) = shared.find(id)?.ok_or(ErrorCode::TaskNotOnChain)?;
+                require(task.registration.is_some(), code).map(|()| task)?
+            }
         };
     }
     require(claimed_executor == executor, ErrorCode::ExecutorMismatch)?;
@@ -79,7 +82,7 @@ async fn enqueue(shared: &Arc<FrontState>, task: Task, object_ref: ObjectRef) ->
         registered.await.inspect(|task| locked(&shared.uploads).forget(task.id))
     });
     match write.await.map_err(|_| ErrorCode::InternalError)? {
-        Err(journal::Error::Illegal(_)) => Err(ErrorCode::RegistrationFailed),
+        Err(journal::Error::Illegal(_) | journal::Error::Unknown(_)) => Err(ErrorCode::RegistrationFailed),
         written => written.map_err(|error| refusal(error, ErrorCode::RegistrationFailed)),
     }
 }

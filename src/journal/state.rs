@@ -151,7 +151,8 @@ impl Task {
 
             (Queued | Stored | Signed | Sent, Event::Parked { failure }) => self.park(failure),
             (Parked, Event::Retried) if self.height.is_some() && self.last_durable_step().is_some() => self.resume(),
-            (Queued | Running | Parked, Event::Cancelled { by }) => {
+            // One that was anchored may be parked only while the chain is read again.
+            (Queued | Running | Parked, Event::Cancelled { by }) if self.anchored_at_ms.is_none() => {
                 self.abandon_attempt(at_ms, &format!("cancelled by the {by}"));
                 (self.result, self.has_result, self.signature) = (None, false, None);
                 (self.has_input, self.parked) = (false, None);

@@ -1,10 +1,10 @@
 //! A node that lags, loses blocks or words its refusals anew, and what clients are told meanwhile.
 
 use mbongo_worker::{
-    client::Outcome,
+    client::{Outcome, Oversize, Terms},
     contract::Code,
-    journal::{Change, Cursor, State},
-    protocol,
+    journal::{Change, Cursor, Event, State},
+    protocol::{self, ErrorCode},
 };
 use tokio::time::{sleep, timeout};
 
@@ -133,6 +133,27 @@ fn a_task_that_the_chain_loses_is_not_final_and_its_client_sends_it_again() {
             assert_eq!(life.outcome(id).await, Outcome::Verified, "{}", sim.world.lock().log);
         });
     }
+}
+
+#[test]
+fn a_registration_that_meets_the_loss_of_its_task_is_told_to_wait() {
+    story(Sim::new(0), async |life, sim| {
+        let id = life.until(sim.commit("a note"), is(State::Seen)).await.id;
+        let executor = life.context.key.address();
+        let input = Terms::new(executor, sim.profile.clone()).input("a note", Oversize::Refuse).unwrap();
+        let upload = life.front.upload(id, &input).await.unwrap();
+        // With its input half stored, the task is taken back before its record can be written.
+        let take_back = async {
+            while sim.world.lock().disk.files.is_empty() {
+                tokio::task::yield_now().await;
+                tokio::time::advance(SECOND / 2000).await;
+            }
+            life.context.journal.append(id, Event::Unwound { height: 1 }).await.unwrap();
+        };
+        let (answer, ()) = tokio::join!(life.front.register(id, upload, executor), take_back);
+        assert_eq!(answer.unwrap_err().code(), Some(ErrorCode::TaskNotOnChain));
+        life.until(life.submit("").await, is(State::Anchored)).await;
+    });
 }
 
 #[test]

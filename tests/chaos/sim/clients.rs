@@ -121,6 +121,7 @@ impl Life {
             path: task.id().to_string(),
             content_sha256: Sha256::of(text.as_bytes()),
             input_commitment: task.input_commitment,
+            encoding: None,
             truncated: false,
             salt: Hash(task.salt),
             job_spec: self.sim.profile.job.digest,
@@ -173,9 +174,17 @@ impl Life {
     async fn submit_and_wait(&self, client: &Client, id: TaskId, text: &str) -> Result<Outcome, ClientError> {
         let terms = Terms::new(self.context.key.address(), self.sim.profile.clone());
         let input = terms.input(text, Oversize::Refuse).unwrap();
-        let source = Source { path: id.to_string().into(), content_sha256: Sha256::of(text.as_bytes()), encoding: None, input };
+        let source =
+            Source { path: id.to_string().into(), content_sha256: Sha256::of(text.as_bytes()), encoding: None, input };
         let folder = self.sim.out_folder(id);
-        let batch = Batch { client, terms: &terms, folder: &folder, earlier: Earlier::Resume, wait: true };
+        let batch = Batch {
+            client,
+            terms: &terms,
+            folder: &folder,
+            earlier: Earlier::Resume,
+            profile_named: false,
+            wait: true,
+        };
         let items = batch.plan(vec![source])?;
         assert_eq!(items[0].entry.task_id, id);
         let (item, ended) = pin!(batch.run(items, 1)).next().await.unwrap();
