@@ -33,7 +33,15 @@ impl Converter<'_> {
                 None if is_required => return Ok(None),
                 None => continue,
             }
-            if is_required { required.push(name) } else { self.guide.hint(&place, "left out") }
+            if is_required {
+                required.push(name);
+            } else if self.nullable.contains(&place.to_string()) {
+                // The engine puts optional fields last, where a model tends to close the object and lose them.
+                self.changed(&place, r#"it is required, since "" already says that there is none"#);
+                required.push(name);
+            } else {
+                self.guide.hint(&place, "left out");
+            }
         }
         let mut object =
             schema([("type", json!("object")), ("additionalProperties", json!(false)), ("required", json!(required))]);

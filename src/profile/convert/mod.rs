@@ -42,6 +42,7 @@ pub fn convert(text: &str) -> Result<Converted> {
         root: &root,
         changes: IndexSet::new(),
         guide: Guide::default(),
+        nullable: IndexSet::new(),
         open_references: Vec::new(),
         subschemas: 0,
         levels: 0,
@@ -58,6 +59,8 @@ struct Converter<'a> {
     root: &'a Json,
     changes: IndexSet<String>,
     guide: Guide,
+    /// The paths at which `""` stands for null.
+    nullable: IndexSet<String>,
     open_references: Vec<String>,
     subschemas: usize,
     levels: usize,

@@ -31,6 +31,9 @@ impl Converter<'_> {
         if !changes.is_empty() {
             self.changed(place, changes.join(", "));
         }
+        if given.contains(&Value::Null) {
+            self.nullable.insert(place.to_string());
+        }
         for (old, new) in given.iter().zip(&written) {
             self.guide.hint(place, if old.is_null() { r#""" if there is none"#.into() } else { new.to_string() });
         }

@@ -70,6 +70,13 @@ fn what_canonical_json_lacks_becomes_a_constrained_string() {
 }
 
 #[test]
+fn an_optional_field_that_may_be_null_is_always_written() {
+    let schema = json!({ "properties": { "due": { "type": ["string", "null"] }, "note": { "type": "string" } } });
+    let converted: Value = serde_json::from_str(&convert(&schema.to_string()).unwrap().schema).unwrap();
+    assert_eq!(converted["required"], json!(["due"]));
+}
+
+#[test]
 fn what_the_engine_takes_is_not_changed() {
     let positive = json!({ "type": "integer", "exclusiveMinimum": 0, "maximum": 9 });
     assert_eq!(admits(positive, &[json!(0), json!(1), json!(10)]), (vec![false, true, false], String::new()));
