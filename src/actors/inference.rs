@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     contract::Code,
+    decode::READER_REVISION,
     engine::{self, Fault, Outcome, Progress, verify::FILES_CHANGED},
     profile::Profile,
 };
@@ -129,6 +130,7 @@ impl Inference {
             task: None,
             engine: ready.tag.clone(),
             preferred_preset: self.context.engine.preferred_preset(),
+            reader_revision: READER_REVISION,
             runtime,
             model,
         }

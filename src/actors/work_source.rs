@@ -28,6 +28,8 @@ pub struct FreeEngine {
     pub task: Option<TaskId>,
     pub engine: EngineTag,
     pub preferred_preset: String,
+    /// A fleet node may run another release than its coordinator.
+    pub reader_revision: u32,
     pub runtime: RuntimeSpec,
     pub model: Sha256,
 }

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     documents,
     eval::bench::{self, Comparison, Run, Summary},
-    profile::{mbongo::CURRENT, schema::Schema},
+    profile::mbongo::CURRENT,
 };
 
 const SAMPLES: [(&str, &str); 3] = [
@@ -76,7 +76,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         Ok(Row { settings, profile, summary: run.summary(), comparison })
     };
 
-    if Schema::parse(&profiles[0].schema).is_ok_and(|schema| schema.policy.is_some()) {
+    if profiles[0].has_policy {
         tracing::warn!(
             "the peer ignores {}'s decoding policy; for Mbongo's own speed, put --profile {CURRENT} first",
             profiles[0].name()

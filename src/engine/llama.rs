@@ -121,8 +121,7 @@ impl Llama {
     /// The chosen preset, but on a 16-bit cache unless each of `profiles` has a policy.
     pub fn preset_for(&self, profiles: &[Profile]) -> Preset {
         let chosen = self.0.preset.get().copied().or_else(|| super::tune::stored(self)).unwrap_or_default();
-        let has_policy = |profile| matches!(self.schema(profile), Ok(Some(_)));
-        if profiles.iter().all(has_policy) { chosen } else { chosen.unquantised() }
+        if profiles.iter().all(|profile| profile.has_policy) { chosen } else { chosen.unquantised() }
     }
 
     /// As [`Engine::start`].

@@ -41,6 +41,7 @@ impl FrontState {
             receipt_height: task.anchor.map(|anchor| anchor.height),
             expires_at: task.expires_at_ms(self.context.settings.retention).map(|at_ms| at_ms / 1000),
             cause: failure.map(|failure| failure.cause),
+            reader_revision: attempt.and_then(|attempt| attempt.reader_revision),
             version: Some(task.version.into()),
             node_behind: self.context.chain_view.lag(),
             state,

@@ -81,6 +81,10 @@ pub enum Event {
     ResultDeleted {
         by: Party,
     },
+    /// The attempt that has just started follows a decoding policy, with this revision of the reader.
+    ReaderNoted {
+        revision: u32,
+    },
 }
 
 /// Which engine ran an attempt, and with which settings.

@@ -102,6 +102,12 @@ impl Task {
                 self.attempts.push(Attempt::start(number, engine, self.state_since_ms, at_ms));
                 Running
             }
+            (Running, Event::ReaderNoted { revision }) => {
+                if let Some(attempt) = self.attempts.last_mut() {
+                    attempt.reader_revision = Some(revision);
+                }
+                Running
+            }
             (Running, Event::AttemptFailed { number, failure, owner, usage }) if self.is_running(number) => {
                 self.end_attempt(at_ms, usage, Some((failure.clone(), owner)));
                 if owner == Owner::Task { self.park(failure) } else { Queued }

@@ -71,6 +71,8 @@ pub struct Anchor {
 pub struct Attempt {
     pub number: AttemptNo,
     pub engine: EngineTag,
+    /// None without a decoding policy, and in the records of 0.1.0, which had revision 1.
+    pub reader_revision: Option<u32>,
     pub queued_at_ms: u64,
     pub started_at_ms: u64,
     pub ended_at_ms: Option<u64>,
@@ -81,7 +83,17 @@ pub struct Attempt {
 
 impl Attempt {
     pub(super) fn start(number: AttemptNo, engine: EngineTag, queued_at_ms: u64, started_at_ms: u64) -> Self {
-        Self { number, engine, queued_at_ms, started_at_ms, ended_at_ms: None, failure: None, owner: None, usage: None }
+        Self {
+            number,
+            engine,
+            reader_revision: None,
+            queued_at_ms,
+            started_at_ms,
+            ended_at_ms: None,
+            failure: None,
+            owner: None,
+            usage: None,
+        }
     }
 
     pub fn duration_ms(&self) -> Option<u64> {

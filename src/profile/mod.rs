@@ -31,6 +31,8 @@ pub struct Profile {
     pub prompt: Arc<str>,
     /// The schema's own text, since the order of its properties is the order of the answer.
     pub schema: Arc<str>,
+    /// Whether the schema pins a decoding policy. Without one, the engine alone writes the answer.
+    pub has_policy: bool,
 }
 
 impl Profile {
@@ -53,6 +55,7 @@ impl Profile {
             job: Job { digest: spec.digest(), spec, input, output },
             prompt: prompt.into(),
             schema: schema.into(),
+            has_policy: names_a_policy(schema),
         })
     }
 
@@ -70,4 +73,8 @@ impl Profile {
     pub fn name(&self) -> String {
         self.job.spec.name()
     }
+}
+
+fn names_a_policy(schema: &str) -> bool {
+    serde_json::from_str::<serde_json::Value>(schema).is_ok_and(|root| root.get("x-decoding").is_some())
 }

@@ -22,6 +22,7 @@ pub use status::{State, Status};
 
 use crate::{
     contract::{Failure, JobSpec, preflight},
+    decode::READER_REVISION,
     ids::{Address, Commitment, Hash, ObjectRef, SpecDigest, TaskId},
     profile::Profile,
 };
@@ -98,6 +99,8 @@ pub struct ServedProfile {
     pub text_key: String,
     pub schema: String,
     pub prompt: String,
+    /// Of the code that follows the schema's decoding policy, if it has one. No digest covers it.
+    pub reader_revision: Option<u32>,
 }
 
 impl From<&Profile> for ServedProfile {
@@ -109,6 +112,7 @@ impl From<&Profile> for ServedProfile {
             text_key: profile.job.input.text_key.clone(),
             schema: profile.schema.to_string(),
             prompt: profile.prompt.to_string(),
+            reader_revision: profile.has_policy.then_some(READER_REVISION),
         }
     }
 }

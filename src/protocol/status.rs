@@ -1,4 +1,4 @@
-//! The status object: Mbongo's twenty fields, always sent, and four of ours.
+//! The status object: Mbongo's twenty fields, always sent, and five of ours.
 
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +63,8 @@ pub struct Status {
     pub version: Option<u64>,
     /// Ours: by how many blocks the host's node is behind what the host has already read.
     pub node_behind: Option<u64>,
+    /// Ours: the revision of the reader in the last attempt, if the profile has a decoding policy.
+    pub reader_revision: Option<u32>,
 }
 
 impl Status {

@@ -21,6 +21,7 @@ fn events() -> Vec<Event> {
         Event::Unwound { height: 5 },
         Event::Parked { failure: failure.clone() },
         Event::Retried,
+        Event::ReaderNoted { revision: 2 },
         Event::Cancelled { by: Party::Operator },
         Event::InputExpired,
         Event::ResultDeleted { by: Party::Retention },

@@ -5,7 +5,9 @@ use std::time::Duration;
 use mbongo_worker::{
     chain::Chain,
     clock::now_ms,
+    decode::READER_REVISION,
     ids::{Commitment, blake3_of},
+    profile::Profile,
 };
 use serde_json::{Value, json};
 
@@ -200,4 +202,20 @@ async fn a_wait_ends_with_a_change_of_its_own_task_or_with_its_time() {
     let (woken, ()) = tokio::join!(wait("18446744073709551615"), changes);
     assert_eq!(woken.is("200")["state"], "cancelled");
     wait("soon").await.is("400 INVALID_REQUEST");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_readers_revision_shows_where_a_profile_has_a_policy() {
+    let plain = crate::support::note_profile();
+    let with_policy = Profile { has_policy: true, ..crate::support::profile("memo", "memo-input:v1", "memo_text") };
+    let site = Site::with(|config| config.profiles = vec![plain.clone(), with_policy.clone()]).await;
+    let client = site.submitter().await;
+    let offer = client.send(client.unsigned("GET", "/v1/profiles")).await.is("200");
+    for (index, (profile, revision)) in [(plain, json!(null)), (with_policy, json!(READER_REVISION))].iter().enumerate()
+    {
+        let jobs = [client.job(profile, "text")];
+        site.submit_all(&client, &jobs).await;
+        assert_eq!(&client.until(jobs[0].id, "state", "completed").await["reader_revision"], revision);
+        assert_eq!(&offer["profiles"][index]["reader_revision"], revision);
+    }
 }

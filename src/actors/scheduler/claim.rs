@@ -12,13 +12,13 @@ use super::{
 use crate::{
     actors::{
         Assignment, FreeEngine, Report, WorkOrder,
-        policy::{blame::OpenAttempt, retry::Step},
+        policy::{blame::OpenAttempt, presets::preset_to_keep, retry::Step},
         preflight::{Check, Verdict},
         wiring::Background,
     },
     contract::{Code, execution_spec},
     ids::{AttemptNo, SpecDigest, TaskId},
-    journal::{Event, Owner, Task},
+    journal::{Change, Event, Owner, Task},
 };
 
 const PREFLIGHT_LIMIT: Duration = Duration::from_secs(10);
@@ -59,11 +59,10 @@ impl SchedulerState {
     }
 
     async fn open(&mut self, task: Task, offer: FreeEngine) -> Option<WorkOrder> {
-        let first_attempt = task.attempts.get(task.forgiven_attempts);
-        let preset = match first_attempt {
-            Some(first) if first.engine.node == offer.engine.node => &first.engine.preset,
-            _ => &offer.preferred_preset,
-        };
+        let digest = execution_spec::decode(&task.execution_spec).ok();
+        let has_policy =
+            digest.and_then(|digest| self.context.profile(digest)).is_some_and(|profile| profile.has_policy);
+        let preset = preset_to_keep(&task, &offer.engine.node, has_policy).unwrap_or(&offer.preferred_preset);
         if *preset != offer.engine.preset {
             return self.switch(task.id, preset.clone()).await;
         }
@@ -71,9 +70,10 @@ impl SchedulerState {
         let (id, number) = (task.id, task.next_attempt());
         let node = offer.engine.node.clone();
         let started = Event::AttemptStarted { number, engine: offer.engine.clone() };
+        let reader = has_policy.then_some(Event::ReaderNoted { revision: offer.reader_revision });
         let verdict = self.context.preflight.call(PREFLIGHT_LIMIT, |reply| Check { task, offer, reply }).await;
         match verdict {
-            Some(Verdict::Admitted { spec, text }) => return self.start(id, started, spec, text).await,
+            Some(Verdict::Admitted { spec, text }) => return self.start(id, started, reader, spec, text).await,
             Some(Verdict::Refused(failure)) => {
                 self.outbox.push((id, started));
                 self.fail(id, number, failure, Owner::Task, None);
@@ -86,8 +86,16 @@ impl SchedulerState {
         None
     }
 
-    async fn start(&mut self, id: TaskId, started: Event, spec: SpecDigest, text: String) -> Option<WorkOrder> {
-        let task = self.context.journal.append(id, started).await.ok()?;
+    async fn start(
+        &mut self,
+        id: TaskId,
+        started: Event,
+        reader: Option<Event>,
+        spec: SpecDigest,
+        text: String,
+    ) -> Option<WorkOrder> {
+        let changes = [started].into_iter().chain(reader).map(|event| Change::Event(id, event)).collect();
+        let task = self.context.journal.write(changes).await.ok()?.into_iter().next()?.ok()?;
         let attempt = OpenAttempt::of(&task)?;
         let number = attempt.number;
         tracing::info!(task = %id, attempt = %number, node = attempt.machine, "attempt started");

@@ -173,6 +173,7 @@ async fn claim_and_die(life: &Life, node: String) {
         task: life.context.next_in_line(job.digest, 1).await.unwrap().pop(),
         engine: EngineTag { node: Some(node), generation: Generation(1), preset: "plain".into() },
         preferred_preset: "plain".into(),
+        reader_revision: mbongo_worker::decode::READER_REVISION,
         runtime: job.spec.runtime.clone(),
         model: job.spec.model.artifact_sha256.parse().unwrap(),
     };
