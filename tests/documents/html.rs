@@ -31,10 +31,10 @@ fn a_date_that_floats_before_its_entry_joins_the_entrys_first_line() {
 
 #[test]
 fn only_what_a_wide_window_shows_is_read() {
-    let rules = ".no, .wide { display: none } .dark { background: #123; color: white }
+    let rules = "table { table-layout: fixed } .no, .wide { display: none } .dark { background: #123; color: white }
         @media (min-width: 600px) { .wide { display: block } } @media print { p { display: none } }";
     let body = "<p class=no>a<p hidden>b<p style='color:#fff'>c<p style='font-size:0'>d<p style='opacity:0'>e</p>
-        <script>f</script><!-- g --><p class=wide>Wide<p class=dark>Dark";
+        <p style='color:transparent'>h<p style='color:rgba(0, 0, 0, 0)'>i</p><script>f</script><!-- g --><p class=wide>Wide<p class=dark>Dark";
     assert_eq!(page(rules, body), ["Wide", "Dark"]);
 }
 

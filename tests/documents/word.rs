@@ -61,6 +61,16 @@ fn only_what_a_reader_sees_is_read() {
 }
 
 #[test]
+fn white_text_is_read_only_if_a_picture_may_lie_behind_it() {
+    let white = run(r#"<color val="FFFFFF"/>"#, " white");
+    let beside = |wrap: &str| {
+        word(&format!("<p><r><drawing><anchor><{wrap}/><pic/></anchor></drawing></r>{}{white}</p>", run("", "Seen")))
+    };
+    assert_eq!(beside("wrapSquare"), ["Seen"]);
+    assert_eq!(beside("wrapNone"), ["Seen white"]);
+}
+
+#[test]
 fn a_header_that_is_switched_off_is_not_read() {
     let headers = r#"<headerReference type="default" id="a"/><headerReference type="first" id="b"/>"#;
     assert_eq!(word(&format!("{}<sectPr>{headers}</sectPr>", p("Body"))), ["Usual header", "Body"]);

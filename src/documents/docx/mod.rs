@@ -39,9 +39,19 @@ fn first_page_part(body: Node, relations: Node, reference: &str) -> Option<Strin
     Some(target.strip_prefix('/').map_or_else(|| format!("word/{target}"), String::from))
 }
 
+/// Text flows around such a picture, as around a photo, and so never stands on it.
+fn is_picture_beside_text(anchor: Node) -> bool {
+    let is_wrapped = ["wrapSquare", "wrapTight", "wrapTopAndBottom"].iter().any(|wrap| anchor.child(wrap).is_some());
+    let holds = |name: &str| anchor.below(name).next().is_some();
+    is_wrapped && holds("pic") && !holds("txbxContent")
+}
+
 /// `None` if a floating shape or picture may lie behind any of the text.
 fn page_colour(parts: &[Node]) -> Option<Rgb> {
-    let floats = |node: Node| node.name() == "anchor" || node.value("style").is_some_and(|it| it.contains("absolute"));
+    let floats = |node: Node| match node.name() {
+        "anchor" => !is_picture_beside_text(node),
+        _ => node.value("style").is_some_and(|style| style.contains("absolute")),
+    };
     if parts.iter().any(|part| part.descendants().any(floats)) {
         return None;
     }

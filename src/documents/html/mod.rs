@@ -20,6 +20,8 @@ const HEAD_BYTES: usize = 4096;
 /// A float with more elements and texts in it is a column.
 const MAX_NOTE_NODES: usize = 24;
 
+static POSITIONED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i-u)position\s*:\s*(absolute|fixed)").expect("the pattern is valid"));
 static PAGE_START: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?is-u)^\s*(<\?xml.*?>\s*|<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|meta|title)[\s>]";
     Regex::new(pattern).expect("the pattern is valid")
@@ -47,7 +49,7 @@ pub fn read(bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<Vec<Lin
     let rules = style::rules_of(&page);
     let links_sheet = page.root_element().descendent_elements().any(|link| link.attr("rel") == Some("stylesheet"));
     // Rules that are not read, or that lay one element over another, can put any colour behind the text.
-    let unknown_ground = links_sheet || rules.contains("absolute") || rules.contains("fixed");
+    let unknown_ground = links_sheet || POSITIONED.is_match(rules.as_bytes());
     let outer = Style::within(Format::on((!unknown_ground).then_some(Rgb::WHITE)), false);
     let sheets = Sheets::new(&rules);
     let mut body = Body::new(&sheets, false);

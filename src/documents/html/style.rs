@@ -80,6 +80,8 @@ impl Style {
             "font-weight" => format.look.set_weight(value),
             "font-family" => format.set_font(value),
             "text-transform" | "font-variant" => format.look.capitals = ["uppercase", "small-caps"].contains(&value),
+            // On a ground that is no plain colour, this is the usual way to fill a heading with a gradient.
+            "color" if is_transparent(value) => format.hidden |= format.ground.is_some(),
             "color" => format.set_colour(colour(value)),
             _ if GROUNDS.contains(&name) && !NO_GROUND.contains(&value) => format.ground = colour(value),
             "list-style" | "list-style-type" => format.listed = !value.contains("none"),
@@ -107,6 +109,11 @@ impl Style {
 /// The value for the top (0) or the right (1) in a list of one to four.
 fn side(values: &str, index: usize) -> Option<&str> {
     values.split_whitespace().take(index + 1).last()
+}
+
+fn is_transparent(colour: &str) -> bool {
+    let alpha = colour.strip_prefix("rgba(").and_then(|rest| rest.strip_suffix(')')?.rsplit(',').next());
+    colour == "transparent" || alpha.is_some_and(|alpha| alpha.trim().parse() == Ok(0.0))
 }
 
 /// `None` for a colour whose likeness to another is not worked out, which hides no text.
