@@ -18,8 +18,9 @@ use crate::{
 const INTERVAL: Duration = Duration::from_secs(5);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(24 * 3600);
 const REVIEW_INTERVAL: Duration = Duration::from_secs(3600);
-/// A restart loses the running time since the last save, which only puts deletions off.
+/// A restart loses the running time since the last save. Saves are closer at first, so that is at most half of it.
 const SAVE_INTERVAL: Duration = Duration::from_secs(600);
+const FIRST_SAVE: Duration = Duration::from_secs(10);
 const PAGE: usize = 500;
 const EXPIRIES_PER_ROUND: usize = 5000;
 
@@ -28,6 +29,7 @@ pub struct Janitor(pub Arc<Context>);
 
 pub struct JanitorState {
     expiry: Expiry,
+    started_at: Instant,
     observed_at: Instant,
     sweep_at: Instant,
     review_at: Instant,
@@ -47,6 +49,7 @@ impl Actor for Janitor {
         let now = Instant::now();
         Ok(JanitorState {
             expiry: Expiry::new(last_believed_time(journal)?, settings.retention, settings.history),
+            started_at: now,
             observed_at: now,
             sweep_at: now,
             review_at: now,
@@ -94,7 +97,7 @@ impl Janitor {
         }
         if now >= state.save_at {
             journal.write(vec![Change::meta(&state.expiry.time)]).await?;
-            state.save_at = now + SAVE_INTERVAL.min(shortest_keep);
+            state.save_at = now + SAVE_INTERVAL.min(shortest_keep).min((now - state.started_at).max(FIRST_SAVE));
         }
         let expiry = &state.expiry;
         let due = journal.retained_before(expiry.cutoff_ms(settings.retention), EXPIRIES_PER_ROUND)?;

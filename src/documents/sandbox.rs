@@ -51,8 +51,8 @@ pub fn serve_if_helper() -> Option<ExitCode> {
 }
 
 fn serve() -> anyhow::Result<()> {
-    use Resource::{RLIMIT_CORE, RLIMIT_CPU, RLIMIT_DATA};
-    for (resource, limit) in [(RLIMIT_DATA, MAX_MEMORY_BYTES), (RLIMIT_CPU, MAX_CPU_S), (RLIMIT_CORE, 0)] {
+    use Resource::{RLIMIT_CPU, RLIMIT_DATA};
+    for (resource, limit) in [(RLIMIT_DATA, MAX_MEMORY_BYTES), (RLIMIT_CPU, MAX_CPU_S)] {
         // This fails only under a limit that is tighter already.
         let _ = setrlimit(resource, limit, limit);
     }

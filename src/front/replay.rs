@@ -52,9 +52,7 @@ impl Replays {
             files::write_atomic(&floor_path, &[FORMAT, [0; 8]].concat())?;
         }
         let booted_s = sysinfo::System::uptime().map_or(0, |uptime_s| now_s.saturating_sub(uptime_s));
-        let mut floor_s = read_words(&floor_path)?.into_iter().fold(booted_s, u64::max);
-        // A floor further ahead was written under a clock that has since been set back.
-        floor_s = floor_s.min(now_s + CLOCK_SKEW_S + 1);
+        let floor_s = read_words(&floor_path)?.into_iter().fold(booted_s, u64::max);
 
         let mut spans = BTreeMap::new();
         for entry in fs::read_dir(dir)? {
@@ -94,6 +92,10 @@ impl Replays {
     }
 
     pub fn forget_old(&mut self, now_s: u64) {
+        // A floor further ahead was set under a clock that has since been put back.
+        let highest_floor_s = now_s + CLOCK_SKEW_S + 1;
+        self.floor_s = self.floor_s.min(highest_floor_s);
+        self.next_floor_s = self.next_floor_s.min(highest_floor_s);
         let kept = self.spans.split_off(&now_s.saturating_sub(KEEP_S + SPAN_S - 1));
         for start_s in std::mem::replace(&mut self.spans, kept).into_keys() {
             // A file that stays is tried again at the next start.
@@ -175,6 +177,14 @@ mod tests {
         let replays = Replays::open(dir.path(), NOW_S).unwrap();
         assert_eq!(replays.check(&signed(1, NOW_S)), Err(ErrorCode::AuthStale));
         assert_eq!(replays.check(&signed(2, NOW_S + 1)), Ok(()));
+    }
+
+    #[test]
+    fn a_clock_that_was_years_ahead_at_the_start_shuts_nobody_out_for_long() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut replays = Replays::open(dir.path(), 2 * NOW_S).unwrap();
+        replays.forget_old(NOW_S);
+        assert_eq!(replays.check(&signed(1, NOW_S + CLOCK_SKEW_S + 1)), Ok(()));
     }
 
     #[test]

@@ -51,7 +51,7 @@ impl FrontState {
 
 /// An ending stands even if a receipt that was already on its way is anchored after it.
 fn shown_state(task: &Task) -> State {
-    task.ended_before_anchor.filter(|_| task.state == State::Anchored).unwrap_or(task.state)
+    task.ended_before_anchor.filter(|_| task.state == State::Anchored || task.was_cancelled()).unwrap_or(task.state)
 }
 
 fn state_of(task: &Task) -> protocol::State {

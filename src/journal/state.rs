@@ -133,7 +133,9 @@ impl Task {
             // The chain has the last word in any state: a restored backup may be far behind it.
             (state, Event::Anchored { height, commitment }) if self.height.is_some() && self.anchor.is_none() => {
                 self.abandon_attempt(at_ms, "the task is already anchored");
-                self.ended_before_anchor = self.has_ended_unanchored().then_some(state);
+                if !self.was_cancelled() {
+                    self.ended_before_anchor = self.has_ended_unanchored().then_some(state);
+                }
                 if self.result != Some(commitment) {
                     (self.result, self.has_result, self.signature) = (None, false, None);
                 }
@@ -149,7 +151,6 @@ impl Task {
                 match state {
                     _ if self.registration.is_none() => Seen,
                     Parked | Cancelled => state,
-                    _ if self.ended_before_anchor == Some(Cancelled) => Cancelled,
                     _ if self.height.is_none() => self.park(Code::TaskNotOnChain.because(VANISHED)),
                     _ => self.resume(),
                 }
@@ -195,6 +196,11 @@ impl Task {
         let owes_receipt = self.signature.is_some() && (self.has_result || self.anchored_at_ms.is_some());
         let steps = [(owes_receipt, State::Signed), (self.has_result, State::Stored), (self.has_input, State::Queued)];
         steps.into_iter().find_map(|(reached, state)| reached.then_some(state))
+    }
+
+    /// Whether it was cancelled and then anchored after all. If that block is lost too, it is parked with no payload.
+    pub fn was_cancelled(&self) -> bool {
+        self.ended_before_anchor == Some(State::Cancelled)
     }
 
     /// Whether it is parked only until a block holds it again.

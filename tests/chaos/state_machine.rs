@@ -94,3 +94,18 @@ proptest! {
         prop_assert_eq!(History::replay(task.id, records).unwrap().task, task, "recovery differs from live work");
     }
 }
+
+#[test]
+fn a_task_that_0_1_0_cancelled_twice_around_a_lost_receipt_replays() {
+    let cancelled = Event::Cancelled { by: Party::Operator };
+    let events = [
+        seen(),
+        Event::Registered { object_ref: Default::default(), uploaded_at_ms: 0 },
+        cancelled.clone(),
+        Event::Anchored { height: 6, commitment: Commitment([2; 32]) },
+        Event::Unwound { height: 5 },
+        cancelled,
+    ];
+    let records = events.map(|event| Record { at_ms: 0, event }).into();
+    assert_eq!(History::replay(TaskId([9; 32]), records).unwrap().task.state, State::Cancelled);
+}

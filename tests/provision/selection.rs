@@ -21,6 +21,14 @@ async fn a_bad_moment_does_not_decide_the_runtime() {
 }
 
 #[tokio::test]
+async fn a_source_that_has_failed_before_is_still_waited_for_when_it_is_busy() {
+    let world = World::new(&[Reply::NotFound, Reply::Status(429), Reply::Honest]).await;
+    assert!(world.provisioner.runtime(None).await.is_err());
+    world.add_conda();
+    assert_eq!(world.provisioner.runtime(None).await.unwrap().origin, Origin::Official);
+}
+
+#[tokio::test]
 async fn pull_gets_the_release_after_all_and_a_data_folder_keeps_its_own() {
     let world = World::new(&[Reply::NotFound, Reply::Honest]).await;
     world.add_conda();

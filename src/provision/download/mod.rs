@@ -10,8 +10,11 @@ use std::{
     time::Duration,
 };
 
-use self::request::{RequestError, append_rest};
 pub use self::{request::Size, retry::Patience};
+use self::{
+    request::{RequestError, append_rest},
+    retry::Setback,
+};
 use super::{blocking, cache, digest, progress};
 use crate::http;
 
@@ -46,6 +49,7 @@ impl From<io::Error> for DownloadError {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum FirstFailure {
     Retry,
+    /// Unless the source is only busy, which shows that it can be reached.
     GiveUp,
 }
 
@@ -101,7 +105,7 @@ impl Remote {
             requests += 1;
             if draft.metadata()?.len() > held {
                 fruitless_retries = 0;
-            } else if requests == 1 && first_failure == FirstFailure::GiveUp {
+            } else if requests == 1 && first_failure == FirstFailure::GiveUp && !matches!(setback, Setback::Busy(_)) {
                 return outcome;
             }
             let pause = setback.pause(fruitless_retries, patience).filter(|_| requests < MAX_REQUESTS);
