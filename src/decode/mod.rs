@@ -86,7 +86,7 @@ pub struct Decoded {
 }
 
 pub async fn decode(model: &dyn Model, schema: &Schema, task: &Task<'_>) -> Result<Decoded, ModelError> {
-    let policy = schema.policy.as_ref().ok_or_else(|| ModelError("the schema has no decoding policy".into()))?;
+    let policy = &schema.policy;
     let text = outline::reflow(task.text, policy);
     let page = Page::new(&text, &schema.properties, policy);
     let draft = Reader::new(model, page, task).answer().await?;

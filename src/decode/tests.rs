@@ -135,6 +135,15 @@ fn the_model_may_leave_a_field_empty_with_a_token_that_runs_past_it() {
 }
 
 #[test]
+fn a_plain_entry_takes_few_steps_however_long_its_names() {
+    let note = "=> job {\"title\": \"Deputy Regional Night Cook\", \"organization\": \"Great Northern Harbour Inn\"}\n";
+    let model = Fake::scripted(&[("2019", note)]);
+    let result = read_cv(&model, "Experience\nDeputy Regional Night Cook, Great Northern Harbour Inn, 2019 - 2021\n");
+    assert_eq!(result["experience"][0]["organization"], "Great Northern Harbour Inn");
+    assert!(model.prompts.lock().unwrap().len() <= 4);
+}
+
+#[test]
 fn the_model_sorts_an_unknown_heading() {
     let text = "## Education\nBA, Hull College, 2010\n## Escapades\nPilot, Acme Ltd, 2019 - 2021\n## Skills\nSoup\n";
     let job = ("Pilot", "=> job {\"title\": \"Pilot\", \"organization\": \"Acme Ltd\"}\n");
@@ -202,7 +211,7 @@ proptest! {
             prop_assert!(!result.to_string().to_lowercase().contains(private), "{result}");
         }
         let jobs = result["experience"].as_array().unwrap().iter().flat_map(|job| [&job["title"], &job["organization"]]);
-        let text = outline::reflow(&text, CAREER.policy.as_ref().unwrap());
+        let text = outline::reflow(&text, &CAREER.policy);
         for quoted in jobs.chain(result["skills"].as_array().unwrap()).chain([&result["location"]]) {
             prop_assert!(text.contains(quoted.as_str().unwrap()), "{quoted}");
         }

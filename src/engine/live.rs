@@ -44,9 +44,9 @@ impl<'a> Live<'a> {
 
     pub async fn complete(&self, prompt: Prompt<'_>, request: Request<'_>) -> Result<Completion, ModelError> {
         let request = Request { prompt: prompt.tokens, cache_prompt: true, sampling: self.sampling, ..request };
-        let advanced = |generated: usize| {
-            let written = if generated == 0 { 0 } else { prompt.tokens.len() - prompt.read + generated };
-            self.progress.send_modify(|progress| progress.output_tokens = progress.output_tokens.max(written as u32));
+        let picked_before = self.progress.borrow().output_tokens;
+        let advanced = |picked: usize| {
+            self.progress.send_modify(|progress| progress.output_tokens = picked_before + picked as u32)
         };
         let started = Instant::now();
         let completion = self.api.complete(&request, advanced).await?;

@@ -165,8 +165,8 @@ impl Llama {
             return Ok(known.clone());
         }
         let schema = match Schema::parse(&profile.schema) {
-            Ok(schema) => schema.policy.is_some().then(|| Arc::new(schema)),
-            Err(SchemaError::NotWalkable(_)) => None,
+            Ok(schema) => Some(Arc::new(schema)),
+            Err(SchemaError::NoPolicy) => None,
             Err(error) => return Err(Code::JobSpecInvalid.because(format!("{}: {error}", profile.name()))),
         };
         schemas.insert(profile.schema.clone(), schema.clone());

@@ -27,6 +27,8 @@ pub struct Precedent {
     unit: usize,
     /// How many lines the entry that first had it has from there to its date.
     lines_above: usize,
+    /// How many clauses that entry has.
+    names: usize,
 }
 
 pub struct EntryFields<'p> {
@@ -67,7 +69,7 @@ impl<'p> EntryFields<'p> {
         let mut proposals = proposer.proposals();
 
         let shared = precedent.filter(|shared| shared.may_serve(page, entry)).cloned();
-        proposals.extend(shared.iter().map(|shared| shared.proposal(entry, fields.len())));
+        proposals.extend(shared.iter().map(|shared| shared.proposal(entry, &own_slots, fields.len())));
         Self { page, entry, fields, slots: own_slots, proposals, shared, taken: Vec::new() }
     }
 
@@ -91,7 +93,7 @@ impl<'p> EntryFields<'p> {
         }
         let unit = slot_of(&span)?.unit;
         let lines_above = (unit..self.entry.at).filter(|at| *at == unit || self.entry.head.contains(at)).count();
-        Some(Precedent { places, span, unit, lines_above })
+        Some(Precedent { places, span, unit, lines_above, names: count_names(self.entry, &self.slots) })
     }
 
     /// The quotations that a field may take beside `taken`, with their weights.
@@ -180,8 +182,12 @@ impl Precedent {
     }
 
     /// The shared quotation, for the last of so many fields.
-    fn proposal(&self, entry: &Entry, fields: usize) -> Proposal {
-        let weight = if self.is_lacked_by(entry) { weights::SHARED_LINE } else { weights::UNSHARED_LINE };
+    fn proposal(&self, entry: &Entry, slots: &[Slot], fields: usize) -> Proposal {
+        let weight = match self.is_lacked_by(entry) {
+            true if count_names(entry, slots) < self.names => weights::SHARED_LINE,
+            true => weights::SHARED_LINE_DESPITE_OWN,
+            false => weights::UNSHARED_LINE,
+        };
         let weights = (1..=fields).map(|field| if field == fields { weight } else { 0.0 }).collect();
         Proposal { quote: Quote::whole(self.span.clone()), slot: None, weights }
     }
@@ -191,4 +197,8 @@ impl Precedent {
         let is_same_part = page.units[self.unit].part == page.units[entry.at].part;
         is_same_part && (self.is_lacked_by(entry) || has_one_clause())
     }
+}
+
+fn count_names(entry: &Entry, slots: &[Slot]) -> usize {
+    slots.iter().filter(|slot| !slot.is_remark && entry.head.contains(&slot.unit)).count()
 }

@@ -62,11 +62,16 @@ impl Page<'_> {
         if names_other && (named.owners().is_empty() || (named.is_dated(self.properties) && !names_two)) {
             return Some(Section::Other);
         }
+        // "Language skills" are languages.
+        let closed = named.owners().iter().find(|owner| self.properties[**owner].has_listed_words());
+        if let Some(closed) = closed.filter(|_| !names_two) {
+            return Some(Section::Of(vec![*closed]));
+        }
         (!named.owners().is_empty()).then_some(named)
     }
 
     pub(super) fn look(&self, at: usize) -> Look {
-        let line = self.content(at);
+        let line = &self.text[self.units[at].span.clone()];
         Look {
             rank: self.units[at].rank,
             in_capitals: line.contains(char::is_uppercase) && !line.contains(char::is_lowercase),

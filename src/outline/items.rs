@@ -1,15 +1,6 @@
-//! The items of a list that is not dated. Those that marks set apart under the list's heading need no model;
-//! the model picks the others out of their lines.
+//! The items in one line of a list, without its categories, ratings and remarks.
 
-use super::{
-    Span,
-    clauses::Clause,
-    page::Page,
-    passage::{Order, Passage, Readings},
-    quotes::Kind,
-    units::Section,
-    weights,
-};
+use super::{Span, clauses::Clause, page::Page, passage::Readings, quotes::Kind, weights, withheld::WORD};
 use crate::profile::schema::{List, Text, fold};
 
 /// A longer clause is no plain item.
@@ -17,141 +8,52 @@ const MAX_ITEM_WORDS: usize = 6;
 const MAX_ITEM_WORDS_IN_SENTENCE: usize = 4;
 /// So many names in a row, alone on their line, are tags that only spaces part.
 const MIN_TAGS: usize = 4;
-/// The model reads no more for one list.
-const MAX_ASKED_BYTES: usize = 700;
+/// So many short clauses are a list, even with a full stop.
+const MIN_ROW_ITEMS: usize = 3;
 
-/// The items of the list `property` that are plainly listed, and those that the model must decide on.
-pub fn list_passages<'p>(page: &'p Page<'p>, property: usize, list: &List, field: &'p Text) -> [Passage<'p>; 2] {
-    let finder = Finder { page, property, field };
-    let mut listed = Passage::new(page, field, Order::Listed);
-    let mut doubtful = Vec::new();
-    for line in finder.lines() {
-        let clauses = finder.readings(&line);
-        let is_plain = clauses.iter().all(|readings| readings.len() == 1) && !finder.is_prose(line.unit);
-        if line.is_own && is_plain && (list.listed || !field.only.is_empty()) {
-            listed.add(line.unit, clauses);
-        } else {
-            doubtful.push((line.unit, clauses));
-        }
-    }
-    let mut asked = Passage::new(page, field, Order::Onward);
-    let mut asked_bytes = 0;
-    for (unit, clauses) in doubtful.into_iter().filter(|(_, clauses)| !clauses.is_empty()) {
-        if asked_bytes < MAX_ASKED_BYTES && listed.count_clauses() <= list.max_items {
-            asked_bytes += page.units[unit].span.len();
-            asked.add(unit, clauses);
-        }
-    }
-    [listed, asked]
-}
-
-struct Line {
-    unit: usize,
+pub struct Line {
+    pub unit: usize,
     /// Items start at this offset or after it.
-    from: usize,
+    pub from: usize,
     /// A heading or a label says that it holds the list's items.
-    is_own: bool,
+    pub is_own: bool,
 }
 
-struct Finder<'p> {
-    page: &'p Page<'p>,
-    property: usize,
-    field: &'p Text,
+pub struct ItemFinder<'p> {
+    pub page: &'p Page<'p>,
+    pub list: &'p List,
+    /// The first string of an item.
+    pub field: &'p Text,
 }
 
-impl Finder<'_> {
-    /// The lines under the list's heading or label. Without any: the labelled lines within entries,
-    /// and what follows a mention of the list, as in "My strengths are …".
-    fn lines(&self) -> Vec<Line> {
-        let page = self.page;
-        let all = || (0..page.units.len()).filter(|at| !page.units[*at].is_heading);
-        let own = |unit: usize| Line { unit, from: page.units[unit].content.start, is_own: true };
-        let about: Vec<_> = all().filter(|at| page.units[*at].is_about(self.property)).collect();
-        let is_in_entry = |at: usize| {
-            let unit = &page.units[at];
-            unit.topic.is_some() && (unit.section == Section::Other || self.is_before_entry(at))
-        };
-        let outside: Vec<_> = about.iter().copied().filter(|at| !is_in_entry(*at)).collect();
-        let units = if outside.is_empty() { about } else { outside };
-        let lines: Vec<_> = units.into_iter().filter(|at| !self.belongs_to_sibling(*at)).map(own).collect();
-        if lines.iter().any(|line| !self.readings(line).is_empty()) {
-            return lines;
-        }
-        all().filter_map(|at| self.mention(at)).collect()
-    }
-
-    fn is_before_entry(&self, at: usize) -> bool {
-        let is_in_entries = self.page.units[at].section.is_dated(self.page.properties);
-        self.has_period_below(at) || (is_in_entries && self.page.has_section(self.property))
-    }
-
-    fn has_period_below(&self, at: usize) -> bool {
-        let part = self.page.units[at].part;
-        self.page.units[at..].iter().take_while(|unit| unit.part == part).any(|unit| unit.has_range())
-    }
-
+impl ItemFinder<'_> {
     /// Whether a line tells of its items in words, as in "Proficient in Maya, with an eye for detail".
-    fn is_prose(&self, at: usize) -> bool {
-        let clauses = self.page.clauses(at);
+    pub fn is_prose(&self, at: usize) -> bool {
+        let mut clauses = self.page.clauses(at);
+        // The last item of any list may follow "and".
+        if clauses.len() > 1 {
+            clauses.pop();
+        }
         let is_led =
             |clause: &Clause| self.without_lead(clause.span.clone()).is_some_and(|item| item.start > clause.span.start);
-        // The last item of any list may follow "and".
-        let inner = &clauses[..clauses.len().saturating_sub(1).max(1).min(clauses.len())];
-        self.field.only.is_empty() && (self.page.units[at].is_sentence || inner.iter().any(is_led))
+        let is_sentence = self.page.units[at].is_sentence && !self.is_row_of_items(at);
+        self.field.only.is_empty() && (is_sentence || clauses.iter().any(is_led))
     }
 
-    /// Whether a line has the listed words of another list, such as the names of languages, and little else.
-    fn belongs_to_sibling(&self, at: usize) -> bool {
-        let page = self.page;
-        let siblings = page.properties.iter().filter_map(|sibling| sibling.first_text());
-        let mut listing = siblings.filter(|other| !other.only.is_empty() && self.field.only.is_empty());
-        let clauses = page.clauses(at);
-        let first_words = clauses.first().map(|first| page.words(first.span.clone())).unwrap_or_default();
-        let is_about_both = page.units[at].topic.as_ref().is_some_and(|topic| topic.owners().len() > 1);
-        listing.any(|other| {
-            let is_listed = |span: Span| other.only.make_up(&page.text[span]);
-            let is_whole_clause = clauses.first().is_some_and(|first| is_listed(first.span.clone()));
-            is_whole_clause || (is_about_both && first_words.iter().any(|word| is_listed(word.span.clone())))
-        })
-    }
-
-    fn mention(&self, at: usize) -> Option<Line> {
-        let (page, unit) = (self.page, &self.page.units[at]);
-        let is_in_entry = unit.has_range() && !unit.is_sentence;
-        let is_description = unit.section.is_dated(page.properties) && page.has_dated_section() && unit.is_bullet;
-        if is_in_entry || is_description || (page.holds_private(at) && !unit.is_sentence) {
-            return None;
-        }
-        if !self.field.only.is_empty() {
-            return Some(Line { unit: at, from: unit.content.start, is_own: false });
-        }
-        let is_unsorted =
-            unit.topic.is_none() && (unit.section == Section::Unknown || unit.section.is_dated(page.properties));
-        if !is_unsorted || (unit.section != Section::Unknown && self.has_period_below(at)) {
-            return None;
-        }
-        let is_label = |end: &usize| !page.content(at)[..*end].trim().contains(' ');
-        let mention = page.properties[self.property].headings.end_of_first(page.content(at));
-        let mention = mention.filter(|end| (unit.is_sentence && unit.section == Section::Unknown) || is_label(end));
-        let is_loose_list =
-            at >= page.opening() && self.is_row_of_items(at) && page.properties[self.property].list()?.listed;
-        let from = mention.or(is_loose_list.then_some(0))?;
-        Some(Line { unit: at, from: unit.content.start + from, is_own: false })
-    }
-
-    fn is_row_of_items(&self, at: usize) -> bool {
+    pub fn is_row_of_items(&self, at: usize) -> bool {
         let clauses = self.page.clauses(at);
         let is_short = |clause: &Clause| self.page.words(clause.span.clone()).len() <= MAX_ITEM_WORDS_IN_SENTENCE;
-        self.page.units[at].period.is_none() && clauses.len() >= MIN_TAGS && clauses.iter().all(is_short)
+        clauses.len() >= MIN_ROW_ITEMS && clauses.iter().all(is_short)
     }
 
     /// The ways to quote each clause of a line.
-    fn readings(&self, line: &Line) -> Vec<Readings> {
+    pub fn readings(&self, line: &Line) -> Vec<Readings> {
         let spans = self.item_spans(line);
         let mut clauses = Vec::new();
         for (index, span) in spans.iter().enumerate() {
             let odds = match (line.is_own, index) {
                 (true, 0) => weights::ITEM_OPENS_LINE,
+                (true, _) if self.has_line_per_item(line.unit) => weights::ITEM_AFTER_ITEM,
                 (true, _) => weights::ITEM_IN_LINE,
                 (false, _) => weights::ITEM_IN_PROSE,
             };
@@ -170,19 +72,43 @@ impl Finder<'_> {
         clauses
     }
 
+    fn has_line_per_item(&self, at: usize) -> bool {
+        let unit = &self.page.units[at];
+        let is_one_of_several = || self.neighbours(at).count() > 1 && !self.is_row_of_items(at);
+        !self.list.listed && unit.topic.is_none() && (unit.period.is_some() || is_one_of_several())
+    }
+
+    /// Clauses with a dash or a colon between them as one, as in "Cloud Architect - Associate".
+    fn with_subtitles(&self, clauses: Vec<Clause>) -> Vec<Span> {
+        let mut spans = Vec::<Span>::new();
+        for Clause { span, .. } in clauses {
+            let goes_on = |last: &&mut Span| {
+                let fits = self.page.text[last.start..span.end].chars().count() <= self.field.max_chars;
+                fits && matches!(&self.page.text[last.end..span.start], " - " | " – " | ": ")
+            };
+            match spans.last_mut().filter(goes_on) {
+                Some(last) => last.end = span.end,
+                None => spans.push(span),
+            }
+        }
+        spans
+    }
+
     /// The clauses of a line that may be items: no category, and no words that only lead up to one.
     fn item_spans(&self, line: &Line) -> Vec<Span> {
         let clauses = self.clauses_with_items(line.unit, line.from);
         if !self.field.only.is_empty() {
             return clauses.into_iter().map(|clause| clause.span).collect();
         }
-        let is_listed = self.page.properties[self.property].list().is_some_and(|list| list.listed);
-        let has_items_as_headings = !is_listed && self.has_long_items(line.unit);
-        if has_items_as_headings && !self.opens_long_item(line.unit) {
+        let has_long_items = !self.list.listed && self.has_long_items(line.unit);
+        if has_long_items && !self.opens_long_item(line.unit) {
             return Vec::new();
         }
-        if clauses.len() == 1 && !has_items_as_headings && self.is_category(line.unit) {
+        if clauses.len() == 1 && !has_long_items && self.is_category(line.unit) {
             return Vec::new();
+        }
+        if self.has_line_per_item(line.unit) {
+            return self.with_subtitles(clauses);
         }
         // "Tools: Git" has a category, and "Git: expert" an item.
         let is_category = |index: usize| {
@@ -192,7 +118,7 @@ impl Finder<'_> {
             let is_rated = next.cell > clauses[index].cell
                 && self.page.text[clauses[index].span.end..next.span.start].contains(char::is_alphabetic);
             (clauses[index].is_label && !is_rated)
-                || (heads_row && !is_rated && (clauses.len() > 2 || self.is_table(line.unit)))
+                || (heads_row && !is_rated && (clauses.len() >= MIN_ROW_ITEMS || self.is_table(line.unit)))
         };
         // One clause in brackets is a remark, and several are items.
         let is_bracketed = |index: usize| clauses.get(index).is_some_and(|clause| clause.is_bracketed);
@@ -240,7 +166,7 @@ impl Finder<'_> {
         around.filter(move |other| units[*other].part == units[at].part && !units[*other].is_heading)
     }
 
-    /// Whether items take several lines, as a certificate does with its issuer and date. Commas then part no items.
+    /// Whether items take several lines, as a certificate does with its issuer and date.
     fn has_long_items(&self, at: usize) -> bool {
         let page = self.page;
         let is_date = |line: usize| page.units[line].period.is_some() && page.clauses(line).is_empty();
@@ -283,7 +209,7 @@ impl Finder<'_> {
 
     fn listed_words(&self, clause: Span) -> impl Iterator<Item = Span> {
         let text = self.page.text;
-        let words = super::withheld::WORD.find_iter(&text[clause.clone()]);
+        let words = WORD.find_iter(&text[clause.clone()]);
         let listed = words.filter(|word| self.field.only.has(&fold(word.as_str())));
         listed.map(move |word| clause.start + word.start()..clause.start + word.end())
     }
@@ -294,7 +220,7 @@ impl Finder<'_> {
         let is_name = |span: &Span| self.page.text[span.clone()].contains(|c: char| c.is_uppercase() || c.is_numeric());
         let is_odd = |span: &Span| self.page.text[span.clone()].chars().skip(1).any(|c| !c.is_lowercase());
         let is_row = words.iter().all(|word| is_name(&word.span)) && words.iter().any(|word| is_odd(&word.span));
-        if words.len() < MIN_TAGS || !is_row || !self.page.properties[self.property].list()?.listed {
+        if words.len() < MIN_TAGS || !is_row || !self.list.listed {
             return None;
         }
         let readings = (0..words.len()).map(|at| {
@@ -313,7 +239,7 @@ impl Finder<'_> {
         let has_link = words.iter().any(|word| word.kind == Kind::Link);
         let is_short = match in_sentence {
             true => words.len() <= MAX_ITEM_WORDS_IN_SENTENCE && !has_link,
-            false => words.len() <= MAX_ITEM_WORDS,
+            false => words.len() <= MAX_ITEM_WORDS || !self.list.listed,
         };
         if fits && is_short {
             return vec![(clause, odds)];

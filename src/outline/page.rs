@@ -12,7 +12,7 @@ use super::{
 use crate::profile::schema::{Policy, Property, fold, folded_words};
 
 /// The model is shown no more of a unit, and no more can be quoted. It bounds the cost of an endless line.
-const MAX_SENTENCE_BYTES: usize = 600;
+const MAX_UNIT_BYTES: usize = 600;
 
 static CLAUSE_BREAK: LazyLock<Regex> = LazyLock::new(|| {
     let marks = r#"[\p{Cc}\p{Co}\p{So},;:|()\[\]{}<>*`"“”•·⋅∙●▪■►◦–—→،؛፣፤፦።，、；：。（）｜【】\u{3000}]"#;
@@ -71,8 +71,10 @@ impl<'a> Page<'a> {
             if let Some(period) = &unit.period {
                 private[period.span.clone()].fill(false);
             }
-            if unit.is_sentence {
-                unit.span.end = text.floor_char_boundary(unit.span.end.min(unit.span.start + MAX_SENTENCE_BYTES));
+            if unit.content.len() > MAX_UNIT_BYTES {
+                let kept = &text[..text.floor_char_boundary(unit.content.start + MAX_UNIT_BYTES)];
+                let whole_words = kept.trim_end_matches(char::is_alphanumeric);
+                unit.span.end = whole_words.len().max(unit.content.start);
                 open[unit.span.end..unit.content.end].fill(false);
             }
         }

@@ -38,7 +38,11 @@ impl Proposer<'_> {
             let by_place: Vec<_> = fields().map(|field| self.weight_of_place(field, slot)).collect();
             let may_break_names = self.may_break_names(slot);
             for quote in self.page.quotes(slot.clause.span.clone(), self.page.units[slot.unit].is_sentence, max_chars) {
-                let by_break = if quote.breaks_a_name() && !may_break_names { weights::NEEDLESS_BREAK } else { 1.0 };
+                let by_break = match quote.breaks_a_name() {
+                    true if self.ends_at_hint(slot, &quote.span) => weights::BREAK_AFTER_HINT,
+                    true if !may_break_names => weights::NEEDLESS_BREAK,
+                    _ => 1.0,
+                };
                 // A clause that two fields share is no worse a place for either.
                 let is_part = quote.span != slot.clause.span;
                 let by_place = |field: usize| if is_part { by_place[field].max(1.0) } else { by_place[field] };
@@ -55,6 +59,16 @@ impl Proposer<'_> {
             }
         }
         proposals
+    }
+
+    /// Whether a span opens its clause and ends with the first field's last hint, with room for a name after it.
+    fn ends_at_hint(&self, slot: &Slot, span: &Span) -> bool {
+        /// One word more is a grade or a speciality, as in "Engineer II".
+        const MIN_NAME_WORDS: usize = 2;
+        let (quoted, rest) = (&self.page.text[span.clone()], &self.page.text[span.end..slot.clause.span.end]);
+        let is_hinted = |words: &str| self.fields[0].hints.occur_in(words);
+        let has_room = rest.split_whitespace().count() >= MIN_NAME_WORDS && !is_hinted(rest);
+        span.start == slot.clause.span.start && has_room && quoted.rsplit(' ').next().is_some_and(is_hinted)
     }
 
     /// Whether the entry is short of clauses, or this one has the hints of two fields.
@@ -153,7 +167,14 @@ impl Proposer<'_> {
             return weights::JOINED_CLAUSES * weights::REMARK;
         }
         if field > 0 {
-            return if is_only_hints(next) { weights::JOINED_TO_HINT } else { weights::JOINED_CLAUSES };
+            // "MIT (Massachusetts Institute of Technology)" is one name.
+            let is_hinted = |slot: &Slot| self.hint_balance(field, &slot.clause.span) > 0;
+            let is_spelled_out = next.clause.is_bracketed && is_hinted(next) && !is_hinted(slot);
+            return if is_only_hints(next) || is_spelled_out {
+                weights::JOINED_TO_HINT
+            } else {
+                weights::JOINED_CLAUSES
+            };
         }
         let sibling_is_elsewhere = self.slots.iter().any(names_sibling) || self.has_other_home(slot, false);
         if names_sibling(slot) || names_sibling(next) || !sibling_is_elsewhere {

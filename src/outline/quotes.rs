@@ -58,7 +58,10 @@ pub struct Word {
 impl Page<'_> {
     /// Every quotation within a clause that has at most `max_chars` characters.
     pub(super) fn quotes(&self, clause: Span, in_sentence: bool, max_chars: usize) -> Vec<Quote> {
-        let words = self.words(clause.clone());
+        let mut words = self.words(clause.clone());
+        if in_sentence {
+            self.discount_capitals(&mut words);
+        }
         let solid: Vec<usize> = (0..words.len()).filter(|at| words[*at].kind != Kind::Link).collect();
         // The weight of a break before each word that is no link, and after the last.
         let inner = solid.array_windows().map(|[left, right]| self.break_weight(&words, *left, *right, in_sentence));
@@ -88,6 +91,18 @@ impl Page<'_> {
         quotes
     }
 
+    /// A sentence starts with a capital whatever its first word is.
+    fn discount_capitals(&self, words: &mut [Word]) {
+        for at in 0..words.len() {
+            let word = &self.text[words[at].span.clone()];
+            let starts_name = words.get(at + 1).is_some_and(|next| next.kind == Kind::Capital);
+            let is_one_letter = word.chars().count() == 1;
+            if self.policy.links.has(&fold(word)) && !starts_name && (at == 0 || is_one_letter) {
+                words[at].kind = Kind::Link;
+            }
+        }
+    }
+
     fn break_weight(&self, words: &[Word], left: usize, right: usize, in_sentence: bool) -> f32 {
         let at_link = if in_sentence { weights::BREAK_AT_LINK_IN_SENTENCE } else { weights::BREAK_AT_LINK };
         let between = &self.text[words[left].span.end..words[right].span.start];
@@ -95,6 +110,7 @@ impl Page<'_> {
         match (words[left].kind, words[right].kind) {
             _ if between.trim() == "&" => weights::BREAK_IN_NAME,
             _ if right > left + 1 || between.contains(',') => at_link,
+            (Kind::Capital, Kind::Capital) if self.ends_capitals(words, left) => at_link,
             (Kind::Capital, Kind::Capital) => weights::BREAK_IN_NAME,
             (Kind::Plain, Kind::Capital) if in_sentence || opens_name => at_link,
             (Kind::Capital, Kind::Plain) if in_sentence && left > 0 => at_link,
@@ -102,8 +118,20 @@ impl Page<'_> {
         }
     }
 
+    /// Whether several words in capitals end at this one, as in "MASTER OF ARTS Hull University".
+    fn ends_capitals(&self, words: &[Word], at: usize) -> bool {
+        /// A shorter run may be abbreviations.
+        const MIN_CAPITALS: usize = 10;
+        let (so_far, next) =
+            (&self.text[words[0].span.start..words[at].span.end], &self.text[words[at + 1].span.clone()]);
+        let in_capitals =
+            !so_far.contains(char::is_lowercase) && so_far.matches(char::is_uppercase).count() >= MIN_CAPITALS;
+        at > 0 && in_capitals && next.contains(char::is_lowercase)
+    }
+
     pub(super) fn words(&self, clause: Span) -> Vec<Word> {
         let (mut words, mut start) = (Vec::new(), clause.start);
+        let (end, in_capitals) = (clause.end, !self.text[clause.clone()].contains(char::is_lowercase));
         for piece in self.text[clause].split_inclusive(char::is_whitespace).flat_map(split_elision) {
             let word = piece.trim_end().trim_end_matches(',');
             let is_elided = word.ends_with(APOSTROPHES) && word.chars().count() == 2;
@@ -112,6 +140,7 @@ impl Page<'_> {
             let kind = match word.chars().find(|c| c.is_alphanumeric()) {
                 None => Kind::Link,
                 Some(_) if is_elided => Kind::Link,
+                Some(_) if is_link && in_capitals && !words.is_empty() && start + piece.len() < end => Kind::Link,
                 // "De Beers" starts with a name, and "De 2019 à 2021" does not.
                 Some(first) if is_link && (!first.is_uppercase() || (before_number && words.is_empty())) => Kind::Link,
                 Some(first) if first.is_uppercase() || first.is_numeric() => Kind::Capital,
@@ -139,7 +168,11 @@ fn weight_of_length(words: &[Word]) -> f32 {
     /// As in "delivery driver".
     const USUAL_PLAIN_WORDS: usize = 2;
     let plain = words.iter().filter(|word| word.kind == Kind::Plain).count();
-    // A name after other words is most often a field of its own.
-    let name_follows = words[0].kind == Kind::Plain && words.iter().any(|word| word.kind == Kind::Capital);
-    weights::PLAIN_WORD_IN_SENTENCE.powi((plain.saturating_sub(USUAL_PLAIN_WORDS) + usize::from(name_follows)) as i32)
+    // A name is most often a field of its own, apart from the words around it.
+    let has_name = words.iter().any(|word| word.kind == Kind::Capital);
+    let plain_ends =
+        [&words[0], &words[words.len() - 1]].iter().filter(|end| has_name && end.kind == Kind::Plain).count();
+    let double_links = words.array_windows().filter(|[a, b]| a.kind == Kind::Link && b.kind == Kind::Link).count();
+    let doubts = plain.saturating_sub(USUAL_PLAIN_WORDS) + plain_ends + double_links;
+    weights::LOOSE_WORD_IN_SENTENCE.powi(doubts as i32)
 }

@@ -2,9 +2,10 @@
 //! that the profile does not know, for the model to sort.
 
 use super::{
+    clauses::Clause,
     headings::{Known, Look},
     page::Page,
-    units::Section,
+    units::{Section, Unit},
     weights,
 };
 
@@ -111,17 +112,31 @@ impl Sorter {
         if known.is_alone {
             let is_set_off = unit.after_gap || page.look(self.at).has_colon || page.look(self.at).in_capitals;
             let is_item = (unit.is_bullet && in_list) || (is_unmarked && in_list && !is_set_off);
-            return !is_item;
+            let is_name = in_entries && self.completes_entry(page);
+            return !is_item && !is_name;
         }
         let is_form_label = in_entries && page.is_known_label(&page.content(self.at)[..known.length]);
         let opens_entries = known.section.is_dated(page.properties);
-        let is_stray = opens_entries && (is_unmarked || unit.is_bullet || unit.rank > self.rank);
+        let is_stray = opens_entries && (is_unmarked || unit.is_bullet || (self.rank > 0 && unit.rank > self.rank));
         !is_form_label && !is_stray
+    }
+
+    /// Whether a line is set like those that name entries, and the date below it has only one other name.
+    fn completes_entry(&self, page: &Page) -> bool {
+        let is_dated = |at: &usize| page.units[*at].period.is_some();
+        let Some(date) = self.lines_below().take(SAMPLE_UNITS).find(is_dated) else { return false };
+        let is_name = |clause: &Clause| !page.is_remark(clause);
+        let names = (self.at + 1..=date).flat_map(|at| page.clauses(at)).filter(is_name).count();
+        let has_names_below =
+            page.units.get(date + 1).is_some_and(|unit| !unit.is_detail() && !unit.after_gap && unit.rank == 0);
+        let is_minor = self.opened_at.is_some_and(|heading| page.look(heading) != page.look(self.at));
+        is_minor && names <= 1 && !has_names_below
     }
 
     fn follow_known(&mut self, page: &mut Page, known: Known) {
         let is_dated = known.section.is_dated(page.properties);
-        let is_marked = self.rank > 0 && page.units[self.at].rank == self.rank;
+        let rank = page.units[self.at].rank;
+        let is_marked = rank > 0 && (rank == self.rank || (self.rank == 0 && !self.is_in_plain_list(page)));
         if known.is_alone && !is_dated && self.is_within_entry(page) {
             self.aside = Some(known.section.clone());
             page.units[self.at].topic = Some(known.section);
@@ -157,8 +172,8 @@ impl Sorter {
     /// Whether a known heading belongs to one entry, as "Projects:" does, and does not end the section.
     fn is_within_entry(&self, page: &Page) -> bool {
         let (unit, look) = (&page.units[self.at], page.look(self.at));
-        let is_same = |other: &usize| page.content(*other) == page.content(self.at);
-        let is_repeated = (0..page.units.len()).filter(is_same).count() > 1;
+        let is_same = |other: &&Unit| page.text[other.span.clone()] == page.text[unit.span.clone()];
+        let is_repeated = page.units.iter().filter(is_same).count() > 1;
         let is_set_otherwise = self.opened_at.is_some_and(|heading| page.look(heading) != look);
         let is_inconspicuous = !unit.after_gap && !look.stands_out();
         self.section.is_dated(page.properties)

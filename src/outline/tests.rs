@@ -11,7 +11,7 @@ use crate::profile::schema::{
 static SCHEMA: LazyLock<Schema> = LazyLock::new(career);
 
 fn policy() -> &'static Policy {
-    SCHEMA.policy.as_ref().unwrap()
+    &SCHEMA.policy
 }
 
 fn periods(line: &str) -> String {

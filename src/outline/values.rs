@@ -58,24 +58,22 @@ fn end_of_opening(page: &Page) -> usize {
 }
 
 fn line_readings(page: &Page, at: usize, property: usize, field: &Text) -> Readings {
-    let unit = &page.units[at];
+    let (unit, headings) = (&page.units[at], &page.properties[property].headings);
     let clauses = page.clauses(at);
-    let is_labelled = unit.topic.as_ref().is_some_and(|topic| topic.is_of(property));
-    let is_mentioned = page.properties[property].headings.occur_in(page.content(at));
+    let text_of = |clause: &Clause| &page.text[clause.span.clone()];
+    let is_mentioned = headings.occur_in(page.content(at));
+    let goes_on = |clause: &Clause| {
+        clause.follows_closely && !clause.is_bracketed && !text_of(clause).starts_with(char::is_lowercase)
+    };
     let mut readings = Readings::new();
     for (index, clause) in clauses.iter().enumerate() {
-        let is_close = |other: &Clause| {
-            other.follows_closely
-                && !other.is_bracketed
-                && !page.text[other.span.clone()].starts_with(char::is_lowercase)
-        };
-        let follows_label = index > 0 && clauses[index - 1].is_label;
-        let weight = if is_labelled {
+        let before = clauses[..index].last();
+        let mut weight = if unit.topic.as_ref().is_some_and(|topic| topic.is_of(property)) {
             weights::VALUE_LABELLED
         } else if is_mentioned
             || page.holds_private(at)
             || unit.is_about(property)
-            || clauses.get(index + 1).is_some_and(is_close)
+            || clauses.get(index + 1).is_some_and(goes_on)
         {
             weights::VALUE_IN_CONTEXT
         } else if page.is_among_contacts(at) {
@@ -84,19 +82,25 @@ fn line_readings(page: &Page, at: usize, property: usize, field: &Text) -> Readi
             weights::VALUE_ALONE
         };
         // In "Leeds, England" the second name only places the first.
-        let follows_value =
-            is_close(clause) && readings.last().is_some_and(|(span, _)| span.end == clauses[index - 1].span.end);
-        let weight = if follows_value { weight * weights::LATER_CLAUSE } else { weight };
-        // A headline is no value, nor is any part of it.
-        let is_headline = !unit.is_sentence && field.never.occur_in(&page.text[clause.span.clone()]) && !is_mentioned;
-        if clause.is_label || is_headline || (follows_label && !is_labelled && !is_mentioned) {
+        let last_end = readings.last().map(|(span, _)| span.end);
+        if goes_on(clause) && last_end == before.map(|before| before.span.end) {
+            weight *= weights::LATER_CLAUSE;
+        }
+        // A headline is no value, nor is any part of it, nor what a label says is something else.
+        let is_headline = !unit.is_sentence && !is_mentioned && field.never.occur_in(text_of(clause));
+        let has_other_label = before.is_some_and(|label| label.is_label && !headings.occur_in(text_of(label)));
+        if clause.is_label || is_headline || has_other_label {
             continue;
         }
-        let quotes = page.quotes(clause.span.clone(), unit.is_sentence || is_mentioned, field.max_chars);
-        for quote in quotes.into_iter().filter(|quote| field.admits(&page.text[quote.span.clone()])) {
-            let left_out = [clause.span.start..quote.span.start, quote.span.end..clause.span.end];
-            let drops_only_numbers = !left_out.into_iter().any(|span| page.text[span].contains(char::is_alphabetic));
-            if drops_only_numbers {
+        for quote in page.quotes(clause.span.clone(), unit.is_sentence || is_mentioned, field.max_chars) {
+            let quoted = &page.text[quote.span.clone()];
+            let starts_with_label = quoted.split(' ').next().is_some_and(|word| headings.make_up(word));
+            let rest =
+                [&page.text[clause.span.start..quote.span.start], &page.text[quote.span.end..clause.span.end]].concat();
+            if !field.admits(quoted) || starts_with_label {
+                continue;
+            }
+            if is_code(&rest) || (quote.span.end == clause.span.end && headings.make_up(&rest)) {
                 readings.push((quote.span, weight));
             } else if quote.is_phrase() {
                 readings.push((quote.span.clone(), weight * quote.weight()));
@@ -104,4 +108,11 @@ fn line_readings(page: &Page, at: usize, property: usize, field: &Text) -> Readi
         }
     }
     readings
+}
+
+/// Whether a text is a postal code or the like. A short number is more often a house's, beside its street.
+fn is_code(text: &str) -> bool {
+    const MIN_CODE_CHARS: usize = 4;
+    let length = text.matches(char::is_alphanumeric).count();
+    length >= MIN_CODE_CHARS && text.contains(char::is_numeric) && !text.contains(char::is_lowercase)
 }

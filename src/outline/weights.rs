@@ -14,10 +14,12 @@ pub const BREAK_AT_LINK_IN_SENTENCE: f32 = 0.8;
 pub const BREAK_BETWEEN_WORDS: f32 = 0.02;
 /// Capitalised words in a row are one name, unless an entry has nothing else to fill its fields with.
 pub const BREAK_IN_NAME: f32 = 0.004;
-/// In a sentence, for each word without a capital after the first two: the longer, the likelier to hold a verb.
-pub const PLAIN_WORD_IN_SENTENCE: f32 = 0.3;
+/// In a sentence, for each sign that a quotation runs on beyond a name, such as a third word without a capital.
+pub const LOOSE_WORD_IN_SENTENCE: f32 = 0.3;
 /// An entry with a clause for each field has no need to break a name, and is spared the steps of asking.
 pub const NEEDLESS_BREAK: f32 = 0.05;
+/// Against that, a title often ends with its hint, and only a change of font may part it from the employer.
+pub const BREAK_AFTER_HINT: f32 = 25.0;
 /// A comma or dash usually parts two fields, or a name and its town.
 pub const JOINED_CLAUSES: f32 = 0.02;
 /// "Bachelor, Physics" is one value when the entry's other field is plainly elsewhere.
@@ -51,6 +53,8 @@ pub const ACROSS_FIELDS: f32 = 0.1;
 pub const NEARBY_LINE: f32 = 0.1;
 /// An entry that lacks the top line of the one before it shares that line, as roles share an employer.
 pub const SHARED_LINE: f32 = 2.0;
+/// If it has as many clauses all the same, it may only be set otherwise.
+pub const SHARED_LINE_DESPITE_OWN: f32 = 0.6;
 /// An entry with as many lines as the one before it seldom shares one.
 pub const UNSHARED_LINE: f32 = 0.003;
 /// An entry nearly always states each field.
@@ -96,6 +100,8 @@ pub const SECTION_HINT: f32 = 3.0;
 pub const ITEM_OPENS_LINE: f32 = 6.0;
 /// A later clause, which may be a remark on the first.
 pub const ITEM_IN_LINE: f32 = 1.5;
+/// The same where the list has a line for each item, as with a certificate and its issuer.
+pub const ITEM_AFTER_ITEM: f32 = 0.05;
 /// A part of a sentence, or a line under no heading of the list.
 pub const ITEM_IN_PROSE: f32 = 0.7;
 /// Two words of a row of tags that only spaces part, against one.

@@ -35,7 +35,7 @@ fn can_write(fields: &mut EntryFields, properties: &[Property], label: &Value) -
 
 /// The labelled positions whose title, employer and period no entry offers.
 fn unreachable(case: &Case) -> Vec<Value> {
-    let policy = CAREER.policy.as_ref().unwrap();
+    let policy = &CAREER.policy;
     let text = outline::reflow(&case.text, policy);
     let mut page = Page::new(&text, &CAREER.properties, policy);
     let mut sorter = Sorter::new(&page);

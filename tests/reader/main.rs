@@ -1,6 +1,7 @@
 //! The CV reader with no model: what its rules propose, and what it answers when the model has no opinion.
 
 mod candidates;
+mod layouts;
 mod lists;
 mod privacy;
 mod traits;

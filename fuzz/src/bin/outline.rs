@@ -12,7 +12,7 @@ static SCHEMA: LazyLock<Schema> =
     LazyLock::new(|| Schema::parse(include_str!("../../../profiles/cv-career-v3/output-schema.json")).unwrap());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let policy = SCHEMA.policy.as_ref().unwrap();
+    let policy = &SCHEMA.policy;
     let text = outline::reflow(text, policy);
     let mut page = Page::new(&text, &SCHEMA.properties, policy);
     let mut sorter = Sorter::new(&page);

@@ -102,7 +102,26 @@ impl<'a> Transcript<'a> {
             }
             path.push(token.id);
             spelled.extend(token.bytes);
+            if let Some(empty) = self.passed_empty_string(&path, &spelled, choices, live).await? {
+                return Ok(live.iter().copied().filter(|at| *at != empty).collect());
+            }
         }
+    }
+
+    /// The choice of an empty string, if the model has written an opening quote alone where it would have written
+    /// both as one token. Ruling it out here spares a step.
+    async fn passed_empty_string(
+        &self,
+        path: &[TokenId],
+        spelled: &[u8],
+        choices: &[Choice],
+        live: &[usize],
+    ) -> Result<Option<usize>, ModelError> {
+        let whole = |at: usize| format!("{}{}", self.open, choices[at].text);
+        let lacks_only_quote =
+            |at: &usize| spelled.ends_with(b"\"") && whole(*at).as_bytes().strip_prefix(spelled) == Some(b"\"");
+        let Some(empty) = live.iter().copied().find(lacks_only_quote) else { return Ok(None) };
+        Ok((!self.tokenize(&whole(empty)).await?.starts_with(path)).then_some(empty))
     }
 
     /// The best next token after `path`, whose text is `spelled`, and the choices that it leaves.

@@ -1,4 +1,4 @@
-//! An output schema as the decoder walks it, and the annotations by which a profile pins its decoding policy.
+//! An output schema with a decoding policy, as the decoder walks it.
 //! `docs/decoding.md` describes each annotation.
 
 mod node;
@@ -10,7 +10,7 @@ mod words;
 
 pub use self::{
     node::{List, Node, Property, Schema, Source, Text},
-    parse::{MAX_REPETITION, SchemaError},
+    parse::SchemaError,
     policy::{Calendar, Pattern, Policy, Secret},
     words::{Words, fold, folded_words},
 };

@@ -11,8 +11,7 @@ use super::{
 #[derive(Debug)]
 pub struct Schema {
     pub properties: Vec<Property>,
-    /// With a policy, every answer is valid and within the budget.
-    pub policy: Option<Policy>,
+    pub policy: Policy,
 }
 
 #[derive(Debug)]

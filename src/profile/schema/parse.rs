@@ -8,18 +8,18 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{
     node::{List, Node, Property, Schema, Source, Text},
     policy::{Pattern, Policy},
-    words::Words,
+    words::{NamedWords, Words},
 };
 
 /// llama.cpp refuses, or silently drops, a longer repetition.
-pub const MAX_REPETITION: usize = 1999;
+const MAX_REPETITION: usize = 1999;
 const MAX_DEPTH: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SchemaError {
-    /// Sound, but only the engine's own grammar can decode it, which is slower.
-    #[error("the host cannot walk this schema: {0}")]
-    NotWalkable(String),
+    /// The engine's own grammar decodes such a schema.
+    #[error("the schema has no decoding policy")]
+    NoPolicy,
     /// It asks for a policy that cannot be honoured, so it must not be served.
     #[error("the schema's decoding policy is unusable: {0}")]
     Policy(String),
@@ -83,39 +83,29 @@ struct Keywords {
 
 impl Schema {
     pub fn parse(text: &str) -> Result<Self, SchemaError> {
-        Self::read(text).map_err(|problem| {
-            let root = serde_json::from_str::<serde_json::Value>(text).unwrap_or_default();
-            if root.get("x-decoding").is_some() {
-                SchemaError::Policy(problem)
-            } else {
-                SchemaError::NotWalkable(problem)
-            }
-        })
+        let root = serde_json::from_str::<serde_json::Value>(text).unwrap_or_default();
+        root.get("x-decoding").ok_or(SchemaError::NoPolicy)?;
+        Self::read(text).map_err(SchemaError::Policy)
     }
 
     fn read(text: &str) -> Result<Self, String> {
         let mut root: Keywords = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        let mut policy = root.policy.take();
-        policy.iter_mut().try_for_each(Policy::resolve_words)?;
-        let Node::Object(properties) = root.into_node(0, policy.as_ref())? else {
+        let mut policy = root.policy.take().ok_or("x-decoding must be an object")?;
+        policy.resolve_words()?;
+        let Node::Object(properties) = root.into_node(0, &policy.words)? else {
             return Err("the root must be an object".into());
         };
-        if let Some(Policy { left_out, .. }) = &policy {
-            let flag = properties.iter().find(|property| property.name == *left_out);
-            let problem = "leftOut must name a property of the root: an enum of two strings, \
-                           or a list with room for an enum of the other properties' names";
-            require(flag.is_some_and(|flag| can_say_what_is_left_out(flag, &properties)), problem)?;
-        }
+        let flag = properties.iter().find(|property| property.name == policy.left_out);
+        let problem = "leftOut must name a property of the root: an enum of two strings, \
+                       or a list with room for an enum of the other properties' names";
+        require(flag.is_some_and(|flag| can_say_what_is_left_out(flag, &properties)), problem)?;
         Ok(Self { properties, policy })
     }
 }
 
 impl Keywords {
-    fn into_node(self, depth: usize, policy: Option<&Policy>) -> Result<Node, String> {
+    fn into_node(self, depth: usize, named: &NamedWords) -> Result<Node, String> {
         require(depth <= MAX_DEPTH, "it is nested more than 8 deep")?;
-        let annotated = self.source != Source::Model || self.dated.is_some();
-        require(policy.is_some() || !annotated, "x-source and x-dated need x-decoding at the root")?;
-
         require(self.pattern.is_none() || self.source.is_date(), "only a date may have a pattern")?;
         let bound = |bound: Option<usize>, name| {
             bound.filter(|bound| *bound <= MAX_REPETITION).ok_or(format!("{name} is missing or over {MAX_REPETITION}"))
@@ -124,12 +114,12 @@ impl Keywords {
             (None | Some("string"), Some(choices)) if !choices.is_empty() => Ok(Node::Choice(choices)),
             (Some("string"), None) => {
                 let Self { source, mut only, mut never, mut hints, mut labels, mut fillers, shape, .. } = self;
-                resolve([&mut only, &mut never, &mut hints, &mut labels, &mut fillers], policy)?;
+                resolve([&mut only, &mut never, &mut hints, &mut labels, &mut fillers], named)?;
                 let max_chars = bound(self.max_length, "maxLength")?;
                 Ok(Node::Text(Box::new(Text { max_chars, source, only, never, hints, labels, fillers, shape })))
             }
             (Some("array"), None) => {
-                let item = self.items.ok_or("an array needs items")?.into_node(depth + 1, policy)?;
+                let item = self.items.ok_or("an array needs items")?.into_node(depth + 1, named)?;
                 let placed = depth == 1 && matches!(item, Node::Object(_));
                 require(self.dated.is_none() || placed, "x-dated is for a list of objects at the root")?;
                 let (max_items, keep) = (bound(self.max_items, "maxItems")?, self.keep.unwrap_or(1));
@@ -140,10 +130,10 @@ impl Keywords {
                 require(all_required && !self.properties.is_empty(), "an object needs properties, all required")?;
                 let properties = self.properties.into_iter().map(|(name, mut keywords)| {
                     let (mut headings, mut cues) = (take(&mut keywords.headings), take(&mut keywords.cues));
-                    resolve(cues.values_mut().chain([&mut headings]), policy)?;
+                    resolve(cues.values_mut().chain([&mut headings]), named)?;
                     let is_value = |cue| keywords.choices.as_ref().is_some_and(|values| values.contains(cue));
                     require(cues.keys().all(is_value), "x-cues may name only values of its enum")?;
-                    let node = keywords.into_node(depth + 1, policy).map_err(|error| format!("{name}: {error}"))?;
+                    let node = keywords.into_node(depth + 1, named).map_err(|error| format!("{name}: {error}"))?;
                     Ok(Property { name, node, headings, cues })
                 });
                 properties.collect::<Result<_, String>>().map(Node::Object)
@@ -153,9 +143,8 @@ impl Keywords {
     }
 }
 
-fn resolve<'w>(lists: impl IntoIterator<Item = &'w mut Words>, policy: Option<&Policy>) -> Result<(), String> {
-    let Some(policy) = policy else { return Ok(()) };
-    lists.into_iter().try_for_each(|words| words.resolve(&policy.words))
+fn resolve<'w>(lists: impl IntoIterator<Item = &'w mut Words>, named: &NamedWords) -> Result<(), String> {
+    lists.into_iter().try_for_each(|words| words.resolve(named))
 }
 
 /// An enum of two values, or a list with room for the name of each property that can be cut.
