@@ -144,6 +144,18 @@ fn a_plain_entry_takes_few_steps_however_long_its_names() {
 }
 
 #[test]
+fn the_model_may_refuse_a_whole_text_or_accept_it() {
+    let count_jobs = |model: &Fake, text: &str| read_cv(model, text)["experience"].as_array().unwrap().len();
+    let invoice = "Invoice 118\n\nHosting, Acme Ltd, 2024 - 2025\n";
+    assert_eq!(count_jobs(&Fake::default(), invoice), 1);
+    assert_eq!(count_jobs(&Fake::scripted(&[("Invoice", "=> document other\n")]), invoice), 0);
+
+    let story = "For many years I have been a nurse at Ely Hospital.\n";
+    let note = "=> job {\"title\": \"nurse\", \"organization\": \"Ely Hospital\"}\n";
+    assert_eq!(count_jobs(&Fake::scripted(&[("nurse", "=> document cv\n"), ("nurse", note)]), story), 1);
+}
+
+#[test]
 fn the_model_sorts_an_unknown_heading() {
     let text = "## Education\nBA, Hull College, 2010\n## Escapades\nPilot, Acme Ltd, 2019 - 2021\n## Skills\nSoup\n";
     let job = ("Pilot", "=> job {\"title\": \"Pilot\", \"organization\": \"Acme Ltd\"}\n");

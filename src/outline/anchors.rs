@@ -16,7 +16,14 @@ pub fn dated_anchors(page: &Page, part: Range<usize>) -> Vec<usize> {
     let plain: Vec<_> = dated.iter().filter(is_plain).collect();
     let has_plain_ranges = plain.iter().any(|at| page.units[**at].has_range());
     let opens_plainly = plain.first().copied() == dated.first();
-    let is_anchor = |at: &usize| is_in_own_cell(page, *at) || !is_aside(page, *at, has_plain_ranges, opens_plainly);
+    // Where most dates are set off from the words, one that is not needs more to be an entry's.
+    let set_off = dated.iter().filter(|at| is_set_off(page, **at)).count();
+    let is_named = |at: usize| page.names_an_item(at) && !touches_word(around(page, at).0);
+    let looks_like_entry = |at: usize| has_short_clauses(page, at) && (page.units[at].has_range() || is_named(at));
+    let is_odd = |at: usize| 2 * set_off > dated.len() && !is_set_off(page, at) && !looks_like_entry(at);
+    let is_anchor = |at: &usize| {
+        is_in_own_cell(page, *at) || !(is_odd(*at) || is_aside(page, *at, has_plain_ranges, opens_plainly))
+    };
     let anchors: Vec<_> = dated.iter().copied().filter(is_anchor).collect();
     let is_kept = |index: &usize| !is_total(page, anchors[*index], &anchors[index + 1..]);
     (0..anchors.len()).filter(is_kept).map(|index| anchors[index]).collect()
@@ -35,12 +42,30 @@ pub fn is_in_own_cell(page: &Page, at: usize) -> bool {
         || (before.is_empty() && after.starts_with('\t'))
 }
 
+/// Whether a unit's date has a cell of its own, is at the start of the line, or stands in a marked heading.
+fn is_set_off(page: &Page, at: usize) -> bool {
+    let unit = &page.units[at];
+    let (before, after) = around(page, at);
+    let is_alone = before.split_whitespace().count() <= MAX_DATE_WORDS && !before.contains(',') && after.is_empty();
+    let leads_line = !before.contains(char::is_alphanumeric) || is_alone;
+    unit.opens_line && (unit.rank > 0 || leads_line || is_in_own_cell(page, at))
+}
+
+/// Whether only a space parts a date from the words before it.
+fn touches_word(before: &str) -> bool {
+    before.strip_suffix(' ').is_some_and(|before| before.ends_with(char::is_alphanumeric))
+}
+
+fn has_short_clauses(page: &Page, at: usize) -> bool {
+    page.clauses(at).iter().all(|clause| page.words(clause.span.clone()).len() <= MAX_NAME_WORDS)
+}
+
 fn is_aside(page: &Page, at: usize, has_plain_ranges: bool, opens_plainly: bool) -> bool {
     let unit = &page.units[at];
     let (before, after) = around(page, at);
     let is_known = unit.section != Section::Unknown;
     let in_passing = is_in_passing(page, at);
-    let is_short = page.clauses(at).iter().all(|clause| page.words(clause.span.clone()).len() <= MAX_NAME_WORDS);
+    let is_short = has_short_clauses(page, at);
     let is_named = is_short && page.names_an_item(at);
     if unit.is_bullet && opens_plainly && is_known {
         // Roles may be bullets under their employer, and a form may give the period a bullet of its own.
@@ -60,14 +85,13 @@ fn is_aside(page: &Page, at: usize, has_plain_ranges: bool, opens_plainly: bool)
     }
     let opens_line = unit.opens_line && before.split_whitespace().count() <= MAX_DATE_WORDS && after.trim().is_empty();
     let leads_line = unit.opens_line && !before.contains(char::is_alphanumeric);
-    let touches_word = before.strip_suffix(' ').is_some_and(|before| before.ends_with(char::is_alphanumeric));
     let word_follows = after.strip_prefix(' ').is_some_and(|after| after.starts_with(char::is_alphabetic));
     let is_sure = unit.period.as_ref().is_some_and(|period| period.doubtful_end.is_none());
     let is_remark = unit.is_detail()
         || in_passing
         || !is_short
         || (word_follows && is_sure)
-        || (!is_named && (touches_word || !unit.opens_line));
+        || (!is_named && (touches_word(before) || !unit.opens_line));
     has_plain_ranges && !opens_line && !leads_line && is_remark
 }
 

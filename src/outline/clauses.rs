@@ -44,6 +44,9 @@ impl Page<'_> {
 
     /// False for "from" or "2/3". A lone capital may be a name, though it is spelled like a link.
     fn has_own_words(&self, run: &str) -> bool {
+        if run.trim_end().ends_with(['\'', '’']) && run.trim().chars().count() <= "d'".len() {
+            return false;
+        }
         let is_own = |word: &String| word.contains(char::is_alphabetic) && !self.policy.links.has(word);
         folded_words(run).iter().any(is_own) || (run.contains(char::is_uppercase) && !run.contains(char::is_lowercase))
     }

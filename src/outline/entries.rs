@@ -250,7 +250,7 @@ impl<'p> Part<'p> {
     }
 
     fn count_clauses(&self, units: &[usize]) -> usize {
-        units.iter().map(|at| self.page.clauses(*at).len()).sum()
+        units.iter().flat_map(|at| self.page.clauses(*at)).filter(|clause| !self.page.is_remark(clause)).count()
     }
 
     /// The unit on either side of a head within `free`, if the head lacks a field or the hint that the unit has.
@@ -259,7 +259,15 @@ impl<'p> Part<'p> {
         let (first, last) = (head[0], head[head.len() - 1]);
         let is_short = self.count_clauses(head) < MIN_CLAUSES;
         let is_named = head.iter().any(|at| page.names_an_item(*at));
-        let is_wanted = |at: &usize| is_short || (!is_named && page.names_an_item(*at));
+        // "Manager, Sales" has two clauses, and may still lack its employer.
+        let is_one_run = head
+            .iter()
+            .flat_map(|at| page.clauses(*at))
+            .filter(|clause| !clause.follows_closely && !page.is_remark(clause))
+            .count()
+            == 1;
+        let is_wanted =
+            |at: &usize| is_short || (is_one_run && page.is_bare(*at)) || (!is_named && page.names_an_item(*at));
         let above = (free.start..first).rev().find(|at| !self.is_void(*at));
         let above = above.filter(|at| !page.units[*at].is_bullet && !page.units[first].after_gap);
         let below = (last + 1..free.end).find(|at| !self.is_void(*at));
@@ -277,6 +285,6 @@ fn is_table_header(page: &Page, at: usize) -> bool {
     let count_cells = |at: usize| CELL_BREAK.split(page.content(at)).filter(|cell| !cell.is_empty()).count();
     let is_row =
         |row: usize| row < page.units.len() && page.units[row].period.is_some() && count_cells(row) == cells.len();
-    let heads_rows = cells.len() > MIN_CLAUSES && is_row(at + 1);
+    let heads_rows = cells.len() > MIN_CLAUSES && is_row(at + 1) && !page.names_an_item(at);
     cells.len() > 1 && page.units[at].period.is_none() && (is_mostly_labels || heads_rows)
 }

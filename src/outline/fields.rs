@@ -65,10 +65,12 @@ impl<'p> EntryFields<'p> {
             around.filter(|_| !is_prose).filter(is_alike).map(|other| slots(page, other, &other.head)).collect();
         let before = precedent.filter(|before| is_in_section(before.unit) && !is_prose);
         let places_before = before.map_or(&[][..], |before| &before.places);
-        let proposer = Proposer { page, entry, fields: &fields, slots: &own_slots, neighbours, places_before };
+        let shared = precedent.filter(|shared| shared.may_serve(page, entry)).cloned();
+        let may_share = shared.is_some();
+        let proposer =
+            Proposer { page, entry, fields: &fields, slots: &own_slots, neighbours, places_before, may_share };
         let mut proposals = proposer.proposals();
 
-        let shared = precedent.filter(|shared| shared.may_serve(page, entry)).cloned();
         proposals.extend(shared.iter().map(|shared| shared.proposal(entry, &own_slots, fields.len())));
         Self { page, entry, fields, slots: own_slots, proposals, shared, taken: Vec::new() }
     }

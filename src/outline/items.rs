@@ -214,7 +214,7 @@ impl ItemFinder<'_> {
         listed.map(move |word| clause.start + word.start()..clause.start + word.end())
     }
 
-    /// Each word of a row such as "AWS EC2 RDS Azure", alone or with the next.
+    /// Each word of a row such as "AWS EC2 RDS Azure", alone or with the next. A short row may also be one name.
     fn tags(&self, clause: Span) -> Option<Vec<Readings>> {
         let words = self.page.words(clause.clone());
         let is_name = |span: &Span| self.page.text[span.clone()].contains(|c: char| c.is_uppercase() || c.is_numeric());
@@ -225,8 +225,10 @@ impl ItemFinder<'_> {
         }
         let readings = (0..words.len()).map(|at| {
             let pair = words.get(at + 1).map(|next| words[at].span.start..next.span.end);
-            let pair = pair.map(|pair| (pair, weights::ITEM_OPENS_LINE * weights::TAG_OF_TWO_WORDS));
-            [(words[at].span.clone(), weights::ITEM_OPENS_LINE)].into_iter().chain(pair).collect()
+            let whole = (at == 0 && words.len() <= MAX_ITEM_WORDS).then(|| clause.clone());
+            let longer =
+                pair.into_iter().chain(whole).map(|span| (span, weights::ITEM_OPENS_LINE * weights::LONGER_TAG));
+            [(words[at].span.clone(), weights::ITEM_OPENS_LINE)].into_iter().chain(longer).collect()
         });
         Some(readings.collect())
     }

@@ -4,6 +4,7 @@
 mod anchors;
 mod clauses;
 mod dates;
+mod doubt;
 mod entries;
 mod fields;
 mod headings;
@@ -19,6 +20,7 @@ mod reflow;
 mod secret;
 mod sections;
 mod slots;
+mod subject;
 #[cfg(test)]
 mod tests;
 mod units;
@@ -27,6 +29,7 @@ pub mod weights;
 mod withheld;
 
 pub use dates::Period;
+pub use doubt::Doubt;
 pub use entries::{Entry, entries};
 pub use fields::{EntryFields, Precedent};
 pub use kinds::list_weights;
@@ -36,7 +39,8 @@ pub use page::Page;
 pub use passage::Passage;
 pub use reflow::reflow;
 pub use secret::{secret_offers, withhold_evident_secret};
-pub use sections::{Doubt, Sorter};
+pub use sections::Sorter;
+pub use subject::subject_evidence;
 pub use units::Section;
 pub use values::value_passage;
 pub use withheld::Withheld;

@@ -27,6 +27,8 @@ pub struct Proposer<'p> {
     pub neighbours: Vec<Vec<Slot>>,
     /// Where the entry before had each field.
     pub places_before: &'p [Option<Place>],
+    /// Whether the last field may be shared with that entry.
+    pub may_share: bool,
 }
 
 impl Proposer<'_> {
@@ -176,7 +178,8 @@ impl Proposer<'_> {
                 weights::JOINED_CLAUSES
             };
         }
-        let sibling_is_elsewhere = self.slots.iter().any(names_sibling) || self.has_other_home(slot, false);
+        let sibling_is_elsewhere =
+            self.may_share || self.slots.iter().any(names_sibling) || self.has_other_home(slot, false);
         if names_sibling(slot) || names_sibling(next) || !sibling_is_elsewhere {
             weights::JOINED_CLAUSES
         } else if is_only_hints(slot) && self.slots.iter().any(names_sibling) {

@@ -3,33 +3,16 @@
 
 use super::{
     clauses::Clause,
+    doubt::{Doubt, SAMPLE_UNITS},
     headings::{Known, Look},
     page::Page,
     units::{Section, Unit},
-    weights,
 };
 
-/// The model sorts a heading by so many of the units under it.
-const SAMPLE_UNITS: usize = 2;
-/// An entry's date is no more units below its heading.
-const MAX_DATE_DISTANCE: usize = 6;
+/// So many lines under a heading show how its entries are set.
+const FIRST_LINES: usize = 2;
 /// A text with so many known headings that are marked with `#` marks its headings.
 const MIN_RANKED_HEADINGS: usize = 2;
-
-/// A line that may be a heading.
-pub struct Doubt {
-    /// The line, and the first units under it.
-    pub units: Vec<usize>,
-    pub options: Vec<(Section, f32)>,
-}
-
-impl Doubt {
-    /// What the layout alone makes of it. Where that is not plain, the model is left to sort its entries.
-    pub fn by_layout(&self) -> Section {
-        let heaviest = self.options.iter().max_by(|a, b| a.1.total_cmp(&b.1));
-        heaviest.filter(|(_, weight)| *weight > 1.0).map_or(Section::Unknown, |(section, _)| section.clone())
-    }
-}
 
 pub struct Sorter {
     known: Vec<Option<Known>>,
@@ -59,6 +42,12 @@ impl Sorter {
         let rank = ranks.max_by_key(count).filter(|rank| count(rank) >= MIN_RANKED_HEADINGS.min(looks.len()));
         let rank = rank.unwrap_or(0);
         Self { known, looks, rank, at: 0, part: 0, section: Section::Unknown, opened_at: None, aside: None }
+    }
+
+    /// Whether a heading or a label of the text names one of the lists.
+    pub fn knows_a_list(&self, page: &Page) -> bool {
+        let mut owners = self.known.iter().flatten().flat_map(|known| known.section.owners());
+        owners.any(|property| page.properties[*property].list().is_some())
     }
 
     /// Sorts units up to the next doubt, which [`Self::settle`] must end.
@@ -203,7 +192,11 @@ impl Sorter {
     fn leaves_sections(&self, page: &Page) -> bool {
         let (unit, line) = (&page.units[self.at], page.content(self.at));
         let is_title = unit.rank == 1 && self.rank > 1;
-        let is_item = unit.is_bullet || line.contains(':');
+        let is_row = unit.period.is_none()
+            && !unit.is_sentence
+            && !page.is_among_contacts(self.at)
+            && page.clauses(self.at).len() > 1;
+        let is_item = unit.is_bullet || line.contains(':') || is_row;
         let ends_list = self.rank == 0 && unit.after_gap && self.has_content() && !is_item;
         let is_undated = matches!(self.section, Section::Of(_)) && !self.section.is_dated(page.properties);
         (is_title && self.section != Section::Unknown) || (is_undated && ends_list && !self.may_be_heading(page))
@@ -211,32 +204,36 @@ impl Sorter {
 
     fn may_be_heading(&self, page: &Page) -> bool {
         let (unit, look) = (&page.units[self.at], page.look(self.at));
-        let has_lines = self.lines_below().next().is_some();
         let is_first = self.opened_at.map_or(self.at == 0, |_| !self.has_content());
-        if !page.is_bare(self.at) || is_first || !has_lines {
+        if !page.is_bare(self.at) || is_first || self.lines_below().next().is_none() {
             return false;
         }
+        let in_entries = self.section.is_dated(page.properties);
+        let is_above_date = page.units[self.at + 1].period.is_some() && page.clauses(self.at + 1).is_empty();
+        let is_like_entries = self.is_set_like_first_lines(page);
         if self.rank > 0 {
-            return look.rank == self.rank;
+            let is_in_first_entry =
+                self.opened_at.is_some_and(|heading| self.at <= heading + FIRST_LINES) && !unit.after_gap;
+            let names_entry = is_like_entries && (is_in_first_entry || is_above_date || page.holds_field_hint(self.at));
+            let is_entry = in_entries && names_entry;
+            return look.rank == self.rank && !is_entry;
         }
         let is_set_off = unit.after_gap || look.rank > 0 || (look.in_capitals && !self.is_in_plain_list(page));
-        let names_entry = page.holds_field_hint(self.at) || self.is_set_like_first_line(page);
-        let is_above_date = page.units[self.at + 1].period.is_some() && page.clauses(self.at + 1).is_empty();
+        let names_entry = is_like_entries || page.holds_field_hint(self.at) || (in_entries && is_above_date);
         let is_writer = page.is_echoed_in_address(page.content(self.at));
-        self.looks.contains(&look)
-            && is_set_off
-            && !names_entry
-            && !(is_above_date && self.section.is_dated(page.properties))
-            && !is_writer
+        self.looks.contains(&look) && is_set_off && !names_entry && !is_writer
     }
 
-    /// Whether the section's own first line is set like this one, so that such lines name its entries.
-    fn is_set_like_first_line(&self, page: &Page) -> bool {
-        let first = self.opened_at.map(|heading| heading + 1).filter(|_| self.section != Section::Other);
-        first.is_some_and(|first| {
-            let is_alike = page.look(first) == page.look(self.at) && page.is_bare(first);
-            is_alike && (!self.is_in_plain_list(page) || page.look(first).rank > 0)
-        })
+    /// Whether the section's own first lines are set like this one, so that such lines name its entries.
+    fn is_set_like_first_lines(&self, page: &Page) -> bool {
+        let Some(heading) = self.opened_at.filter(|_| self.section != Section::Other) else { return false };
+        let (look, first) = (page.look(self.at), heading + 1);
+        if look.rank > 0 {
+            let mut lines = (first..=self.at).take(FIRST_LINES);
+            return lines
+                .any(|line| page.units[line].rank == look.rank && (line == first || !page.units[line].after_gap));
+        }
+        page.look(first) == look && page.is_bare(first) && !self.is_in_plain_list(page)
     }
 
     /// Whether a heading has only sentences under it, as a summary has. Those are sorted one by one.
@@ -247,41 +244,11 @@ impl Sorter {
     }
 
     fn doubt(&self, page: &Page) -> Doubt {
-        let sample: Vec<_> = self.lines_below().take(SAMPLE_UNITS).collect();
-        let sample_holds = |holds: &dyn Fn(&str) -> bool| sample.iter().any(|at| holds(page.content(*at)));
-        let named = page.section_named_by(page.content(self.at));
-        let is_surely_heading = page.look(self.at).stands_out() && !self.is_set_like_first_line(page);
-        let has_date = self.lines_below().take(MAX_DATE_DISTANCE).any(|at| page.units[at].period.is_some());
-        let is_item = |at: &usize| !page.units[*at].is_sentence && !page.holds_private(*at);
-        let looks_listed = is_surely_heading && !has_date && sample.iter().all(is_item);
-
-        let mut options = Vec::new();
-        for (index, property) in page.properties.iter().enumerate() {
-            let goes_on = self.section.is_of(index) && !is_surely_heading;
-            let is_named = named.as_ref().is_some_and(|named| named.is_of(index));
-            let is_claimed = self.known.iter().flatten().any(|known| known.is_alone && known.section.is_of(index));
-            let mut weight = match (goes_on, is_claimed) {
-                (true, _) => weights::SECTION_CONTINUES,
-                (false, true) => weights::SECTION_REPEATED,
-                (false, false) => weights::SECTION_MISSING,
-            };
-            if is_named {
-                weight *= weights::HEADING_WORD;
-            }
-            let is_hinted = sample_holds(&|line| property.first_text().is_some_and(|field| field.is_hinted_by(line)));
-            if is_hinted || (looks_listed && property.list().is_some_and(|list| list.listed)) {
-                weight *= weights::SECTION_HINT;
-            }
-            // Only dates or its words make a heading one of dated entries, and only its words one of a single value.
-            let is_possible = if property.dated().is_some() { has_date } else { property.list().is_some() };
-            if !property.headings.is_empty() && (is_possible || is_named || goes_on) {
-                options.push((Section::Of(vec![index]), weight));
-            }
-        }
-        let is_other =
-            named == Some(Section::Other) || sample_holds(&|line| page.policy.other_section_hints.occur_in(line));
-        options.push((Section::Other, if is_other { weights::HEADING_WORD } else { 1.0 }));
-        Doubt { units: [self.at].into_iter().chain(sample).collect(), options }
+        let is_surely_heading = page.look(self.at).stands_out() && !self.is_set_like_first_lines(page);
+        let headings = self.known.iter().flatten().filter(|known| known.is_alone);
+        let claimed: Vec<_> = headings.flat_map(|known| known.section.owners()).copied().collect();
+        let continued = (!is_surely_heading).then_some(&self.section);
+        Doubt::new(page, self.at, self.lines_below(), continued, &claimed)
     }
 
     /// The units after this one, up to the next known heading.

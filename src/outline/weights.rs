@@ -81,6 +81,15 @@ pub const REFUSE_IN_PASSING: f32 = 30.0;
 /// No list, when one of `otherHints` or `otherHeadings` says so, and no hint of a list says otherwise.
 pub const REFUSE_AS_HINTED: f32 = 2000.0;
 
+// Whether a text with no known heading is of the profile's subject. Refusing it weighs 1.
+
+/// With no period, it is more often a note or a letter.
+pub const SUBJECT_WITHOUT_PERIOD: f32 = 0.3;
+/// Refusing a text by mistake loses all of it.
+pub const SUBJECT_WITH_PERIOD: f32 = 3.0;
+/// For each period that has the hint of an item beside it.
+pub const SUBJECT_ENTRY: f32 = 10.0;
+
 // What stands under an unknown heading. Nothing that the schema asks for weighs 1.
 
 /// A property that no known heading has claimed must be somewhere.
@@ -104,8 +113,8 @@ pub const ITEM_IN_LINE: f32 = 1.5;
 pub const ITEM_AFTER_ITEM: f32 = 0.05;
 /// A part of a sentence, or a line under no heading of the list.
 pub const ITEM_IN_PROSE: f32 = 0.7;
-/// Two words of a row of tags that only spaces part, against one.
-pub const TAG_OF_TWO_WORDS: f32 = 0.2;
+/// Several words of a row of tags that only spaces part, against one.
+pub const LONGER_TAG: f32 = 0.1;
 /// The least weight of ending a list, so that the model can always refuse the rest.
 pub const END_OF_LIST: f32 = 0.02;
 

@@ -80,7 +80,7 @@ mod tests {
         let digests = [
             "02e8e68c27e796d791a5ea80152547e6ff47af145dbcdab53f54d33d19817283",
             "0abbdfd7d546da0c32fca7fdc68a6ac55b3e96341ac53179aed8506b1f5e519a",
-            "92f0c69e13ffcbceb1b92b6f8897781cf7a9c195bd0aed2bd340d7b484e8e578",
+            "a1fa9aed694cbebd9b4f803838b6db822c70af2c2f9ffbd2332e426492574628",
         ];
         assert_eq!(BUILT_IN.each_ref().map(|own| pinned_spec(own.name).unwrap().digest().to_string()), digests);
     }

@@ -47,7 +47,9 @@ fn each_layout_is_read_with_or_without_headings_gaps_and_descriptions() {
     let expected: Value =
         JOBS.iter().map(|[title, employer, _, start, end]| position(title, employer, start, end)).collect();
     for layout in LAYOUTS {
-        for (heading, after) in [("### ", "\n"), ("", "\n"), ("", "\n\n"), ("### ", "\n- Cut costs in 2019\n")] {
+        for (heading, after) in
+            [("### ", "\n"), ("", "\n"), ("", "\n\n"), ("## ", "\n"), ("### ", "\n- Cut costs in 2019\n")]
+        {
             let entry = |[title, employer, place, start, end]: &[&str; 5]| {
                 let dates = format!("{start} – {end}");
                 let parts = [("{H}", heading), ("{T}", title), ("{O}", employer), ("{P}", place), ("{D}", &dates)];

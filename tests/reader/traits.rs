@@ -25,6 +25,12 @@ fn every_trait_is_read_right() {
 }
 
 #[test]
+fn a_letter_with_a_date_and_an_address_gives_empty_lists() {
+    let letter = "Jane Whitlow\n\n14 March 2025\n\nHiring Manager\nAcme Ltd\n\nI apply for the post of Data Analyst.\n";
+    assert_eq!(read(letter), read(include_str!("traits/cover-note.txt")));
+}
+
+#[test]
 fn the_earlier_profiles_run_on_the_same_reader() {
     let text = include_str!("traits/short-years.txt");
     for name in ["cv-career:v2", "cv-brief:v1"] {

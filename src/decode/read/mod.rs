@@ -11,11 +11,14 @@ use super::{
     transcript::{Choice, Transcript},
     walk,
 };
-use crate::outline::{self, Doubt, Page, Section, Sorter};
+use crate::{
+    outline::{self, Doubt, Page, Section, Sorter},
+    profile::schema::{Property, Subject},
+};
 
 /// What opens a note in the margin, as the prompt's examples show it.
 const NOTE: &str = "=>";
-/// The note on a heading or an entry that belongs to no property.
+/// The note on a text, a heading or an entry that belongs to no property.
 const NO_PROPERTY: &str = "other";
 /// The layout alone sorts any further unknown headings.
 const MAX_HEADINGS_ASKED: usize = 12;
@@ -32,9 +35,15 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn answer(mut self) -> Result<Draft, ModelError> {
-        self.sort_headings().await?;
-        self.find_secret().await?;
         let mut draft = Draft::default();
+        let sorter = Sorter::new(&self.page);
+        if !sorter.knows_a_list(&self.page) && self.refuses_text().await? {
+            let blank = |property: &Property| (property.name.clone(), walk::blank(&property.node));
+            draft.values = self.page.properties.iter().map(blank).collect();
+            return Ok(draft);
+        }
+        self.sort_headings(sorter).await?;
+        self.find_secret().await?;
         self.read_entries(&mut draft).await?;
         self.read_other_properties(&mut draft).await?;
         draft.censor(self.page.properties, &self.page.withheld);
@@ -53,8 +62,15 @@ impl<'a> Reader<'a> {
         unless_spent(self.note_on(units).await?.decide(choices).await)
     }
 
-    async fn sort_headings(&mut self) -> Result<(), ModelError> {
-        let mut sorter = Sorter::new(&self.page);
+    async fn refuses_text(&self) -> Result<bool, ModelError> {
+        let Some(Subject { label, word }) = &self.page.policy.subject else { return Ok(false) };
+        let (units, weight) = outline::subject_evidence(&self.page);
+        let refusal = Choice { text: format!(" {label} {NO_PROPERTY}\n"), weight: 1.0 };
+        let acceptance = Choice { text: format!(" {label} {word}\n"), weight };
+        Ok(self.ask(&units, &[refusal, acceptance]).await? == Some(0))
+    }
+
+    async fn sort_headings(&mut self, mut sorter: Sorter) -> Result<(), ModelError> {
         let mut asked = 0;
         while let Some(doubt) = sorter.next_doubt(&mut self.page) {
             let section = match &self.page.policy.heading_label {

@@ -11,6 +11,6 @@ mod words;
 pub use self::{
     node::{List, Node, Property, Schema, Source, Text},
     parse::SchemaError,
-    policy::{Calendar, Pattern, Policy, Secret},
+    policy::{Calendar, Pattern, Policy, Secret, Subject},
     words::{Words, fold, folded_words},
 };

@@ -20,6 +20,7 @@ pub struct Policy {
     /// What matches can appear in no value. In every pattern, a group narrows the match to itself.
     #[serde(default)]
     pub withhold: Vec<Pattern>,
+    pub subject: Option<Subject>,
     pub secret: Option<Secret>,
     /// Whether the descriptions of dated entries go unread.
     #[serde(default)]
@@ -68,7 +69,15 @@ impl Policy {
     }
 }
 
-/// A first question. Its answer is never output, and none of its words can appear in a value.
+/// The note with which the prompt's examples accept a whole text, as in `document cv`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Subject {
+    pub label: String,
+    pub word: String,
+}
+
+/// A question whose answer is never output. None of its words can appear in a value.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Secret {
