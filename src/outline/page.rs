@@ -39,7 +39,7 @@ pub struct Page<'a> {
     pub(super) private: Vec<bool>,
     /// For each byte, whether the policy takes it for a remark, such as a place.
     pub(super) remarks: Vec<bool>,
-    /// The folded text of what is private, but for the hosts of e-mail addresses.
+    /// The writer's own addresses, folded.
     addresses: String,
     /// How many lines open with each label and go on without a number, as a form's do.
     pub(super) label_counts: HashMap<&'a str, usize>,
@@ -55,12 +55,9 @@ impl<'a> Page<'a> {
         breaks.flat_map(|pattern| matches(pattern, text)).for_each(|span| open[span].fill(false));
         matches(&PARTNERS, text).for_each(|comma| open[comma].fill(true));
         let mut units = units::divide(text, policy);
-        let mut addresses = String::new();
-        for span in withheld.patterns_in(text) {
-            let personal = text[span.clone()].trim_start_matches('@').split('@').next().unwrap_or_default();
-            if !personal.contains(' ') {
-                addresses.extend([&fold(personal), " "]);
-            }
+        let private_spans = withheld.patterns_in(text);
+        let addresses = own_addresses(text, &private_spans);
+        for span in private_spans {
             open[span.clone()].fill(false);
             private[span].fill(true);
         }
@@ -161,6 +158,17 @@ impl<'a> Page<'a> {
         }
         excerpt
     }
+}
+
+/// The folded addresses near the start of a text or near its first e-mail address, without the hosts of such
+/// addresses. Other links lead to employers and projects.
+fn own_addresses(text: &str, private: &[Span]) -> String {
+    const NEAR_BYTES: usize = 300;
+    let e_mail = private.iter().filter(|span| text[(*span).clone()].contains('@')).map(|span| span.start).min();
+    let is_own = |span: &&Span| [Some(0), e_mail].iter().flatten().any(|start| start.abs_diff(span.start) < NEAR_BYTES);
+    let addresses = private.iter().filter(is_own).map(|span| text[span.clone()].trim_start_matches('@'));
+    let personal = addresses.filter_map(|address| address.split('@').next()).filter(|part| !part.contains(' '));
+    fold(&personal.collect::<Vec<_>>().join(" "))
 }
 
 fn count_labels<'a>(text: &'a str, units: &[Unit]) -> HashMap<&'a str, usize> {

@@ -48,14 +48,16 @@ pub fn withhold_evident_secret(page: &mut Page, secret: &Secret) -> bool {
     is_settled
 }
 
-/// The text's first line and its top headings, of those that open no section.
+/// The text's first line, its top headings and its letter-spaced lines, of those that open no section.
 fn titles(page: &Page) -> Vec<usize> {
     /// A name may be set on two lines. A text with more top headings uses them for something else.
     const MAX_TOP_HEADINGS: usize = 2;
     let loose = || (0..page.units.len()).filter(|at| page.is_loose(*at) && page.units[*at].topic.is_none());
     let mut titles: Vec<_> = loose().filter(|at| page.units[*at].rank == 1).take(MAX_TOP_HEADINGS).collect();
-    titles.retain(|at| *at < page.opening() || page.units[*at].period.is_none());
-    titles.extend(loose().next().filter(|first| *first == 0 && !titles.contains(first)));
+    let is_spaced = |at: &usize| is_letter_spaced(page.content(*at));
+    titles.extend(loose().take(OPENING_UNITS).filter(|at| *at == 0 || is_spaced(at)));
+    titles.sort_unstable();
+    titles.dedup();
     titles
 }
 
@@ -63,8 +65,12 @@ fn titles(page: &Page) -> Vec<usize> {
 /// It is called before anything is withheld, since the secret's own words are among them.
 pub fn secret_offers(page: &Page, secret: &Secret) -> (Vec<Offer>, Vec<usize>) {
     let opening = page.opening();
-    let unlisted = |at: &usize| !page.units[*at].is_heading && !page.units[*at].section.is_dated(page.properties);
-    let start = (0..page.units.len()).filter(unlisted).filter(|at| *at < opening || page.is_loose(*at));
+    let unlisted = |at: &usize| !page.units[*at].section.is_dated(page.properties);
+    // After a side column, the secret may be set like a heading.
+    let is_echoed_heading = |at: usize| page.units[at].is_heading && page.is_echoed_in_address(page.content(at));
+    let start = (0..page.units.len())
+        .filter(unlisted)
+        .filter(|at| *at < opening || page.is_loose(*at) || is_echoed_heading(*at));
     let start = start.filter(|at| *at <= opening || !page.units[*at].has_range()).take(OPENING_UNITS);
     let signature = (page.units.len().saturating_sub(SIGNATURE_UNITS)..page.units.len()).filter(unlisted);
     let mut units: Vec<_> = start.chain(signature).collect();

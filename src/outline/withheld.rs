@@ -86,7 +86,9 @@ impl<'a> Withheld<'a> {
         let is_word = |secret: &String| {
             folded == *secret || (caseless && secret.len() >= MIN_CASELESS_BYTES && folded.contains(secret))
         };
-        let is_end_of = |run: &String| run.starts_with(&folded) || run.ends_with(&folded);
+        // A headline may be letter-spaced too.
+        let may_be_secret = || self.policy.secret.as_ref().is_some_and(|secret| !secret.never.has(&folded));
+        let is_end_of = |run: &String| (run.starts_with(&folded) || run.ends_with(&folded)) && may_be_secret();
         self.words.iter().any(is_word)
             || self.handles.contains(&folded)
             || (folded.len() >= MIN_TELLING_BYTES && self.runs.iter().any(is_end_of))

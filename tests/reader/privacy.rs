@@ -12,6 +12,8 @@ fn a_name_is_withheld_however_it_is_spaced_or_placed() {
         format!("# nora quillfeather\n{body}"),
         format!("N O R A   Q U I L L F E A T H E R\n{body}"),
         format!("N O R A Q U I L L F E A T H E R\n{body}"),
+        format!("S I T E O W N E R\nN O R A Q U I L L F E A T H E R\n{body}"),
+        format!("{body}\n## Nora Quillfeather\nnora@example.org\n"),
         format!("NORA\nQUILLFEATHER\n{body}"),
         format!("# Nora\n# Quillfeather\n{body}"),
         format!("Curriculum Vitae\nQUILLFEATHER, Nora\n{body}"),
@@ -49,6 +51,15 @@ fn a_handle_or_a_personal_site_is_no_place_and_no_skill() {
 fn the_name_of_a_tool_is_no_address() {
     let skills = ["Node.js/React", "ASP.NET", "Socket.io", "CI/CD", "Marketing"];
     assert_eq!(read(&format!("# Mark Quill\n## Skills\n{}\n", skills.join(", ")))["skills"], json!(skills));
+}
+
+#[test]
+fn a_link_to_a_firm_does_not_make_a_name_of_it() {
+    let text = format!(
+        "Nora Quill\n{}## Skills\nAmazon Web Services\nhttps://amazon.example\n",
+        "Joiner of long standing.\n".repeat(20)
+    );
+    assert_eq!(read(&text)["skills"], json!(["Amazon Web Services"]));
 }
 
 #[test]
