@@ -285,6 +285,6 @@ fn is_table_header(page: &Page, at: usize) -> bool {
     let count_cells = |at: usize| CELL_BREAK.split(page.content(at)).filter(|cell| !cell.is_empty()).count();
     let is_row =
         |row: usize| row < page.units.len() && page.units[row].period.is_some() && count_cells(row) == cells.len();
-    let heads_rows = cells.len() > MIN_CLAUSES && is_row(at + 1) && !page.names_an_item(at);
+    let heads_rows = cells.len() > MIN_CLAUSES && is_row(at + 1) && (is_row(at + 2) || !page.names_an_item(at));
     cells.len() > 1 && page.units[at].period.is_none() && (is_mostly_labels || heads_rows)
 }

@@ -97,7 +97,9 @@ fn line_readings(page: &Page, at: usize, property: usize, field: &Text) -> Readi
             let starts_with_label = quoted.split(' ').next().is_some_and(|word| headings.make_up(word));
             let rest =
                 [&page.text[clause.span.start..quote.span.start], &page.text[quote.span.end..clause.span.end]].concat();
-            if !field.admits(quoted) || starts_with_label {
+            let is_handle =
+                page.is_among_contacts(at) && quoted.starts_with(char::is_lowercase) && !quoted.contains(' ');
+            if !field.admits(quoted) || starts_with_label || is_handle {
                 continue;
             }
             if is_code(&rest) || (quote.span.end == clause.span.end && headings.make_up(&rest)) {

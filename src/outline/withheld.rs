@@ -46,15 +46,22 @@ impl<'a> Withheld<'a> {
         }
     }
 
+    /// Notes the words of a line of contact details that are made of the secret's words, or of their starts.
     pub(super) fn add_handles_in(&mut self, line: &str) {
+        /// A handle keeps so much of a name.
+        const STEM_CHARS: usize = 4;
+        let stems = self.words.iter().chain(&self.runs).map(|word| word.chars().take(STEM_CHARS).collect::<String>());
+        let stems: HashSet<_> = stems.filter(|stem| stem.len() >= MIN_TELLING_BYTES).collect();
         let cells = line.split(['\t', '|', '•', '·', '(', ')', ':']).map(str::trim);
-        let is_one_word = |cell: &&str| cell.chars().all(char::is_alphanumeric);
-        // "Markham" may be a town, where "markham", "MarkHam" and "Markham7" are not.
-        let is_odd =
-            |word: &&str| word.starts_with(char::is_lowercase) || word.chars().skip(1).any(|c| !c.is_lowercase());
-        let handles: Vec<_> =
-            cells.filter(is_one_word).filter(is_odd).map(fold).filter(|word| self.is_echoed_in(word)).collect();
-        self.handles.extend(handles);
+        for word in cells.filter(|cell| cell.chars().all(char::is_alphanumeric)) {
+            let folded = fold(word);
+            let echoes = stems.iter().filter(|stem| folded.contains(stem.as_str())).count();
+            // "Markham" may be a town, where "markham", "MarkHam" and "Markham7" are not.
+            let is_odd = word.starts_with(char::is_lowercase) || word.chars().skip(1).any(|c| !c.is_lowercase());
+            if echoes > 1 || (echoes == 1 && is_odd) {
+                self.handles.insert(folded);
+            }
+        }
     }
 
     /// Whether a value, which need not be a quotation, holds something that is withheld.

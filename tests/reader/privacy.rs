@@ -48,6 +48,14 @@ fn a_handle_or_a_personal_site_is_no_place_and_no_skill() {
 }
 
 #[test]
+fn a_handle_made_of_the_starts_of_a_name_is_withheld() {
+    for handle in ["priyaraghu", "Priyaraghu"] {
+        let result = read(&format!("# Priyanka Raghunathan\np@example.org\t{handle}\n## Skills\nSEO\n\n{handle}\n"));
+        assert_eq!((&result["location"], &result["skills"]), (&json!(""), &json!(["SEO"])), "{handle}");
+    }
+}
+
+#[test]
 fn the_name_of_a_tool_is_no_address() {
     let skills = ["Node.js/React", "ASP.NET", "Socket.io", "CI/CD", "Marketing"];
     assert_eq!(read(&format!("# Mark Quill\n## Skills\n{}\n", skills.join(", ")))["skills"], json!(skills));
