@@ -32,8 +32,8 @@ pub fn fit(text: &str, profile: Option<&Profile>, fits: impl Fn(&str) -> bool) -
         return Fitted { text: text.to_owned(), descriptions_cut: 0 };
     }
     let schema = profile.and_then(|profile| Schema::parse(&profile.schema).ok());
-    let skimming = schema.as_ref().and_then(|schema| Some((schema, schema.policy.as_ref().filter(|it| it.skim)?)));
-    let cuts = skimming.map(|(schema, policy)| descriptions(text, schema, policy)).unwrap_or_default();
+    let skimming = schema.filter(|schema| schema.policy.skim);
+    let cuts = skimming.map(|schema| descriptions(text, &schema, &schema.policy)).unwrap_or_default();
     let counts: Vec<_> = (0..cuts.len()).collect();
     let descriptions_cut = counts.partition_point(|count| !fits(&without(text, &cuts[..*count])));
     let shortened = without(text, &cuts[..descriptions_cut]);
