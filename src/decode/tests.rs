@@ -163,6 +163,9 @@ fn the_model_sorts_an_unknown_heading() {
     assert_eq!(count_jobs(&Fake::scripted(&[("Escapades", "=> section other\n")])), 0);
     let model = Fake::scripted(&[("Escapades", "=> section experience\n"), job]);
     assert_eq!(count_jobs(&model), 1);
+    // Where the only jobs of a CV would be lost, the model also judges each of them.
+    let result = read_cv(&Fake::scripted(&[("Escapades", "=> section other\n")]), &text.replace("Pilot", "Engineer"));
+    assert_eq!(result["experience"][0]["title"], "Engineer");
 }
 
 #[test]

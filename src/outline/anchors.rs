@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{page::Page, units::Section};
+use crate::profile::schema::folded_words;
 
 /// A clause of more words describes, and does not name.
 const MAX_NAME_WORDS: usize = 6;
@@ -47,7 +48,7 @@ fn is_set_off(page: &Page, at: usize) -> bool {
     let unit = &page.units[at];
     let (before, after) = around(page, at);
     let is_alone = before.split_whitespace().count() <= MAX_DATE_WORDS && !before.contains(',') && after.is_empty();
-    let leads_line = !before.contains(char::is_alphanumeric) || is_alone;
+    let leads_line = folded_words(before).iter().all(|word| word.len() == 1 || page.policy.links.has(word)) || is_alone;
     unit.opens_line && (unit.rank > 0 || leads_line || is_in_own_cell(page, at))
 }
 
@@ -67,7 +68,7 @@ fn is_aside(page: &Page, at: usize, has_plain_ranges: bool, opens_plainly: bool)
     let in_passing = is_in_passing(page, at);
     let is_short = has_short_clauses(page, at);
     let is_named = is_short && page.names_an_item(at);
-    if unit.is_bullet && opens_plainly && is_known {
+    if unit.is_bullet && opens_plainly && (is_known || has_plain_ranges) {
         // Roles may be bullets under their employer, and a form may give the period a bullet of its own.
         let is_only_date = page.clauses(at).iter().all(|clause| clause.is_label);
         return !(unit.has_range() && (is_named || is_only_date) && !in_passing);

@@ -1,6 +1,7 @@
 //! A line that may be a heading, though the profile does not know its words, and what may stand under it.
 
 use super::{page::Page, units::Section, weights};
+use crate::profile::schema::Property;
 
 /// The model sorts a heading by so many of the units under it.
 pub const SAMPLE_UNITS: usize = 2;
@@ -55,7 +56,18 @@ impl Doubt {
         }
         let is_other =
             named == Some(Section::Other) || sample_holds(&|line| page.policy.other_section_hints.occur_in(line));
-        options.push((Section::Other, if is_other { weights::HEADING_WORD } else { 1.0 }));
+        // Losing the only section of a dated list loses most of an answer, so its entries get a hearing of their own.
+        let is_needed = |(index, list): (usize, &Property)| {
+            let is_hinted = |at: &usize| list.first_text().is_some_and(|field| field.hints.occur_in(page.content(*at)));
+            list.dated().is_some()
+                && !claimed.contains(&index)
+                && !page.has_section(index)
+                && below.iter().any(is_hinted)
+        };
+        let has_range = below.iter().any(|at| page.units[*at].has_range());
+        let may_hold_entries = has_range && !is_other && page.properties.iter().enumerate().any(is_needed);
+        let refusal = if may_hold_entries { Section::Unknown } else { Section::Other };
+        options.push((refusal, if is_other { weights::HEADING_WORD } else { 1.0 }));
         Self { units: [&[at], sample].concat(), options }
     }
 

@@ -257,7 +257,8 @@ impl<'p> Part<'p> {
     fn nearby(&self, free: Range<usize>, head: &[usize]) -> Vec<usize> {
         let page = self.page;
         let (first, last) = (head[0], head[head.len() - 1]);
-        let is_short = self.count_clauses(head) < MIN_CLAUSES;
+        // One clause of a sentence may hold all fields.
+        let is_short = self.count_clauses(head) < MIN_CLAUSES && !page.units[first].is_sentence;
         let is_named = head.iter().any(|at| page.names_an_item(*at));
         // "Manager, Sales" has two clauses, and may still lack its employer.
         let is_one_run = head

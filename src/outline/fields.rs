@@ -197,7 +197,7 @@ impl Precedent {
     fn may_serve(&self, page: &Page, entry: &Entry) -> bool {
         let has_one_clause = || slots(page, entry, &entry.head).len() == 1;
         let is_same_part = page.units[self.unit].part == page.units[entry.at].part;
-        is_same_part && (self.is_lacked_by(entry) || has_one_clause())
+        is_same_part && !page.units[entry.at].is_sentence && (self.is_lacked_by(entry) || has_one_clause())
     }
 }
 

@@ -35,8 +35,9 @@ fn by_hints(page: &Page, entry: &Entry, list: usize) -> f32 {
 fn refusal(page: &Page, entry: &Entry) -> f32 {
     let unit = &page.units[entry.at];
     let is_hinted = entry.head.iter().any(|at| *at <= entry.at && page.policy.other_hints.occur_in(page.content(*at)));
-    // "Maternity Nurse" is no leave.
-    if is_hinted && entry.section != Section::Other && entry.head.iter().any(|at| page.names_an_item(*at)) {
+    // "Maternity Nurse" is no leave, and a sentence may tell of what followed one.
+    let is_ambiguous = unit.is_sentence || entry.head.iter().any(|at| page.names_an_item(*at));
+    if is_hinted && is_ambiguous && entry.section != Section::Other {
         return weights::REFUSE_UNDATED;
     }
     let is_only_remarks = entry.head.iter().flat_map(|at| page.clauses(*at)).all(|clause| page.is_remark(&clause));

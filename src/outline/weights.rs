@@ -84,7 +84,7 @@ pub const REFUSE_AS_HINTED: f32 = 2000.0;
 // Whether a text with no known heading is of the profile's subject. Refusing it weighs 1.
 
 /// With no period, it is more often a note or a letter.
-pub const SUBJECT_WITHOUT_PERIOD: f32 = 0.3;
+pub const SUBJECT_WITHOUT_PERIOD: f32 = 0.1;
 /// Refusing a text by mistake loses all of it.
 pub const SUBJECT_WITH_PERIOD: f32 = 3.0;
 /// For each period that has the hint of an item beside it.
