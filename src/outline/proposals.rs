@@ -117,6 +117,10 @@ impl Proposer<'_> {
         let is_bare_hint = !is_first && self.fields[field].hints.make_up(quoted);
         let signs = [
             (is_nearby, weights::NEARBY_LINE),
+            (
+                is_first && self.slots.len() == 1 && self.hint_balance(field, &slot.clause.span) < 0,
+                weights::SIBLINGS_CLAUSE,
+            ),
             (slot.clause.is_bracketed, weights::BRACKETED),
             ((slot.is_remark && hints <= 0) || is_bare_hint, weights::REMARK),
             (lacks_capital && hints <= 0, weights::NO_CAPITAL),

@@ -57,6 +57,8 @@ pub const SHARED_LINE: f32 = 2.0;
 pub const SHARED_LINE_DESPITE_OWN: f32 = 0.6;
 /// An entry with as many lines as the one before it seldom shares one.
 pub const UNSHARED_LINE: f32 = 0.003;
+/// An entry's only clause, with the hint of another field only, leaves the first empty: a school without a degree.
+pub const SIBLINGS_CLAUSE: f32 = 0.01;
 /// An entry nearly always states each field.
 pub const EMPTY_FIELD: f32 = 0.01;
 /// After a year and a dash, a number or an unknown word is more often a remark than an end.
@@ -110,7 +112,7 @@ pub const ITEM_OPENS_LINE: f32 = 6.0;
 /// A later clause, which may be a remark on the first.
 pub const ITEM_IN_LINE: f32 = 1.5;
 /// The same where the list has a line for each item, as with a certificate and its issuer.
-pub const ITEM_AFTER_ITEM: f32 = 0.05;
+pub const ITEM_AFTER_ITEM: f32 = 0.005;
 /// A part of a sentence, or a line under no heading of the list.
 pub const ITEM_IN_PROSE: f32 = 0.7;
 /// Several words of a row of tags that only spaces part, against one.
