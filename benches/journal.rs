@@ -42,9 +42,16 @@ async fn main() {
         println!("{restart}, until the front is open: {:.0?}", began.elapsed());
     }
     let id = host.journal().list(&Default::default(), 1).unwrap()[0].id.to_string();
-    let by_code = format!("list --code {}", Code::InferenceFailed);
+    let by_code = format!("journal list --code {}", Code::InferenceFailed);
     for state in ["running", "stopped"] {
-        for command in ["list", "list --state anchored", &by_code, &format!("show {id:.12}")] {
+        for command in [
+            "journal list",
+            "journal list --state anchored",
+            &by_code,
+            &format!("journal show {id:.12}"),
+            "usage",
+            "usage --since 1h --submitter 0101",
+        ] {
             timed(&format!("host {state}"), &folder, command);
         }
         host.stop().await;
@@ -54,9 +61,9 @@ async fn main() {
         std::fs::copy(folder.join(key), restored.path().join(key)).unwrap();
     }
     let file = export.display();
-    timed("host stopped", &folder, "check");
-    timed("host stopped", &folder, &format!("export {file}"));
-    timed("empty folder", restored.path(), &format!("import {file}"));
+    timed("host stopped", &folder, "journal check");
+    timed("host stopped", &folder, &format!("journal export {file}"));
+    timed("empty folder", restored.path(), &format!("journal import {file}"));
     if let Some(copy) = std::env::var_os("JOURNAL_COPY") {
         assert!(Command::new("cp").arg("-a").arg(&folder).arg(copy).status().unwrap().success());
     }
@@ -69,12 +76,12 @@ async fn main() {
 }
 
 fn timed(when: &str, folder: &Path, command: &str) {
-    let mut journal = Command::new(env!("CARGO_BIN_EXE_mbongo-worker"));
-    journal.arg("--data-dir").arg(folder).arg("journal").args(command.split(' '));
+    let mut program = Command::new(env!("CARGO_BIN_EXE_mbongo-worker"));
+    program.arg("--data-dir").arg(folder).args(command.split(' '));
     let began = Instant::now();
-    let output = tokio::task::block_in_place(|| journal.output()).unwrap();
+    let output = tokio::task::block_in_place(|| program.output()).unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    println!("{when}, journal {command}: {:.1?}", began.elapsed());
+    println!("{when}, {command}: {:.1?}", began.elapsed());
 }
 
 /// A task from its block to the expiry of its result.

@@ -42,6 +42,12 @@ macro_rules! hex32 {
             }
         }
 
+        impl From<$name> for [u8; 32] {
+            fn from(value: $name) -> Self {
+                value.0
+            }
+        }
+
         impl FromStr for $name {
             type Err = NotHex32;
             fn from_str(text: &str) -> Result<Self, NotHex32> {

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     chain::{Chain, Key, Network},
+    client_names::ClientNames,
     ids::{SpecDigest, TaskId},
     journal::{self, Cursor, HostEvent, Journal},
     profile::Profile,
@@ -25,6 +26,7 @@ pub struct Settings {
     /// How long the records of an ended task are kept.
     pub history: Duration,
     pub chain_poll: Duration,
+    pub client_names: ClientNames,
     /// How many tasks the journal keeps that are on chain and have no input here.
     pub max_unregistered: usize,
 }
@@ -36,6 +38,7 @@ impl Default for Settings {
             retention: 7 * DAY,
             history: 90 * DAY,
             chain_poll: Duration::from_millis(250),
+            client_names: ClientNames::default(),
             max_unregistered: 4096,
         }
     }

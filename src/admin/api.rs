@@ -8,13 +8,15 @@ use serde::{Deserialize, Serialize};
 use tokio::{net::UnixStream, sync::broadcast::error::RecvError};
 
 use super::{
-    view::{self, Detail, Moment, TaskView},
+    usage,
+    view::{self, Action, Detail, Jobs, Moment, TaskView},
     wire::{self, Frame, Greeting, PROTOCOL, Writer},
 };
 use crate::{
     actors::Context,
+    id_prefix::{NAMED_CANDIDATES, Prefix},
     ids::TaskId,
-    journal::{self, Change, Event, Filter, Journal, Party, Pin, State, Tally, Task},
+    journal::{self, Change, Filter, Journal, Pin, State, Tally, Task},
 };
 
 /// How many tasks are read, or changed, at a time.
@@ -27,6 +29,10 @@ pub enum Request {
     List { filter: Filter, limit: usize },
     /// The [`Detail`] of the task with this id prefix.
     Show(String),
+    /// One list: the first few addresses that begin so and have a task.
+    Submitters(Prefix),
+    /// The [`usage::Report`].
+    Usage(usage::Query),
     /// Up to `backlog` recent [`Moment`]s and then, from a running host, each new one.
     Tail { since_ms: u64, backlog: usize },
     /// The [`Findings`](journal::Findings) of a check of everything.
@@ -39,13 +45,6 @@ pub enum Request {
     Status,
     /// The [`DrainWait`], again whenever it changes, until the host exits.
     Drain,
-}
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    Retry,
-    Cancel,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -116,6 +115,11 @@ impl Subject {
         match (request, host) {
             (Request::List { filter, limit }, _) => list(journal, filter, limit, out).await,
             (Request::Show(prefix), _) => out.item(Detail::read(journal, view::find(journal, &prefix)?)?).await,
+            (Request::Submitters(prefix), _) => out.item(journal.submitters(prefix.range(), NAMED_CANDIDATES)?).await,
+            (Request::Usage(query), _) => {
+                let journal = journal.clone();
+                out.item(tokio::task::spawn_blocking(move || usage::report(&journal, &query)).await??).await
+            }
             (Request::Tail { since_ms, backlog }, _) => tail(journal, since_ms, backlog, host.is_some(), out).await,
             (Request::Check, _) => out.item(journal.check().await?).await,
             (Request::Export, _) => export(journal, out).await,
@@ -146,10 +150,11 @@ fn next_page(journal: &Journal, filter: &mut Filter, limit: usize) -> Result<Opt
 }
 
 async fn list(journal: &Journal, mut filter: Filter, mut limit: usize, out: &mut Writer) -> anyhow::Result<()> {
+    let jobs = Jobs::read(journal)?;
     while let Some(tasks) = next_page(journal, &mut filter, limit)? {
         limit -= tasks.len();
         for task in &tasks {
-            out.item(TaskView::from(task)).await?;
+            out.item(TaskView::new(task, &jobs)).await?;
         }
     }
     Ok(())
@@ -217,11 +222,7 @@ async fn act(journal: &Journal, action: Action, selection: Selection, out: &mut 
 impl Action {
     /// The journal judges each event, and the Scheduler stops an attempt whose task has moved on.
     async fn apply(self, journal: &Journal, ids: Vec<TaskId>, out: &mut Writer) -> anyhow::Result<()> {
-        let event = match self {
-            Self::Retry => Event::Retried,
-            Self::Cancel => Event::Cancelled { by: Party::Operator },
-        };
-        let verdicts = journal.write(ids.iter().map(|id| Change::Event(*id, event.clone())).collect()).await?;
+        let verdicts = journal.write(ids.iter().map(|id| Change::Event(*id, self.event())).collect()).await?;
         for (task_id, verdict) in ids.into_iter().zip(verdicts) {
             let (state, refused) = match verdict {
                 Ok(task) => (task.state, None),

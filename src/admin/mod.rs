@@ -5,12 +5,14 @@ mod api;
 mod client;
 mod restore;
 mod socket;
+pub mod usage;
 pub mod view;
 pub mod web;
 mod wire;
 
-pub use api::{Action, DrainWait, Outcome, Request, Selection, Status};
+pub use api::{DrainWait, Outcome, Request, Selection, Status};
 pub use client::Client;
 pub use restore::restore;
 pub use socket::Socket;
+pub use view::Action;
 pub use wire::{HostGone, Replies};

@@ -8,8 +8,9 @@ use std::{
 use anyhow::ensure;
 use serde_json::json;
 
-use super::{Common, chain_flags::ChainFlags, output};
+use super::{Common, chain_flags::ChainFlags, name_flags::NameFlags, output};
 use crate::{
+    admin::{Client, Request, view::Submitter},
     chain::{self, Account, Key},
     data_dir::DataDir,
     files,
@@ -18,8 +19,8 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// [default: the addresses of the data folder's keys]
-    address: Option<Address>,
+    /// An address; or the name or first digits of one that the data folder knows [default: those of its keys]
+    address: Option<String>,
     /// Send it a transfer first, which creates a missing account
     #[arg(long)]
     fund: bool,
@@ -33,6 +34,8 @@ pub struct Args {
     #[arg(long, env = "MBONGO_WORKER_KEY_FILE", value_name = "FILE")]
     key_file: Option<PathBuf>,
     #[command(flatten)]
+    names: NameFlags,
+    #[command(flatten)]
     chain: ChainFlags,
 }
 
@@ -43,10 +46,16 @@ struct Subject {
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
-    let subjects = match args.address {
-        Some(address) => vec![Subject { role: None, address }],
-        None => own_addresses(&DataDir::at(&common.data_dir), args.key_file.as_deref())?,
+    let data_dir = DataDir::at(&common.data_dir);
+    let subjects = match &args.address {
+        Some(text) => vec![Subject { role: None, address: named_address(text, &args, &data_dir).await? }],
+        None => own_addresses(&data_dir, args.key_file.as_deref())?,
     };
+    ensure!(
+        !subjects.is_empty(),
+        "{} holds no key; run `mbongo-worker init`, or name an address",
+        data_dir.path().display()
+    );
     let payer = args.payer.as_deref().map(files::read_key).transpose()?.map_or_else(Key::dev_funder, Key::from_seed);
     let (node, network) = (args.chain.client()?, args.chain.network()?);
     if !common.json {
@@ -80,6 +89,20 @@ impl Subject {
     }
 }
 
+async fn named_address(text: &str, args: &Args, dir: &DataDir) -> anyhow::Result<Address> {
+    let names = args.names.names()?;
+    let prefix = match Submitter::parse(text, &names)? {
+        Submitter::Known(address) => return Ok(address),
+        Submitter::Beginning(prefix) => prefix,
+    };
+    let mut found: Vec<Address> = Vec::new();
+    if dir.has_journal() {
+        found = Client::open(dir).await?.ask(Request::Submitters(prefix)).await?.one().await?;
+    }
+    found.extend(own_addresses(dir, args.key_file.as_deref())?.iter().map(|subject| subject.address));
+    Ok(Submitter::pick(prefix, found, &names)?)
+}
+
 fn own_addresses(dir: &DataDir, key_file: Option<&Path>) -> anyhow::Result<Vec<Subject>> {
     let mut subjects = Vec::new();
     let client_key = key_file.map_or_else(|| dir.client_key(), Path::to_owned);
@@ -89,11 +112,6 @@ fn own_addresses(dir: &DataDir, key_file: Option<&Path>) -> anyhow::Result<Vec<S
             subjects.push(Subject { role: Some(role), address: Key::from_seed(files::read_key(&path)?).address() });
         }
     }
-    ensure!(
-        !subjects.is_empty(),
-        "{} holds no key; run `mbongo-worker init`, or name an address",
-        dir.path().display()
-    );
     Ok(subjects)
 }
 

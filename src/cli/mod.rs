@@ -15,6 +15,7 @@ mod front_flags;
 mod init;
 mod journal;
 mod logging;
+mod name_flags;
 mod node;
 mod output;
 mod profile;
@@ -28,6 +29,7 @@ mod status;
 mod submit;
 mod task;
 mod tune;
+mod usage;
 mod verify;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -108,6 +110,8 @@ commands! {
     Verify => verify,
     /// Read, check, export and import the attempt history
     Journal => journal,
+    /// Sum tasks and tokens for each submitter and profile
+    Usage => usage,
     /// Retry or cancel tasks
     Task => task,
     /// Close registration, finish the queue and stop the host

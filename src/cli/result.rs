@@ -8,12 +8,13 @@ use super::{
     Common, output,
     submit::flags::{self, ClientFlags},
 };
-use crate::{client::Result, files, ids::TaskId};
+use crate::{client::Result, files, id_prefix::Prefix};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A task id, or enough of its first digits
     #[arg(value_name = "ID")]
-    id: TaskId,
+    id: Prefix,
     /// Save the exact bytes, which `verify --result` can check, rather than print them
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -33,9 +34,10 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 
 async fn fetch(args: Args, common: &Common) -> Result<()> {
     let front = args.flags.front(args.flags.key(&common.data_dir)?)?;
+    let id = flags::own_task(args.id, &front, common).await?;
     let show = args.show_result || (args.out.is_none() && !args.delete);
     if show || args.out.is_some() {
-        let result = front.result(args.id).await?;
+        let result = front.result(id).await?;
         if let Some(path) = &args.out {
             // An earlier run may have been killed with a result half-written.
             files::sweep_staged(&PathBuf::from(".").join(path).with_file_name(""));
@@ -46,7 +48,7 @@ async fn fetch(args: Args, common: &Common) -> Result<()> {
         }
     }
     if args.delete {
-        front.delete_result(args.id).await?;
+        front.delete_result(id).await?;
         eprintln!("The host has deleted the result.");
     }
     Ok(())

@@ -14,6 +14,7 @@ use super::{
     Common, Exit,
     chain_flags::ChainFlags,
     front_flags::FrontFlags,
+    name_flags::NameFlags,
     output,
     service::{FleetFlags, WorkerFlags, notify_systemd, positive_duration, spelled},
     stop_signal,
@@ -59,6 +60,8 @@ pub struct Args {
     #[arg(long, env = "MBONGO_WORKER_HISTORY", value_name = "DURATION", default_value = spelled(Settings::default().history), value_parser = positive_duration)]
     history: Duration,
     #[command(flatten)]
+    names: NameFlags,
+    #[command(flatten)]
     pub worker: WorkerFlags,
     #[command(flatten)]
     pub chain: ChainFlags,
@@ -93,6 +96,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 /// What is quick to refuse comes first, and nothing is evaluated before the pin has been checked.
 async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Devnet>)> {
     let (front, network) = (args.front.options().map_err(wrong_setting)?, args.chain.network().map_err(wrong_setting)?);
+    let client_names = args.names.names().map_err(wrong_setting)?;
     if args.worker.engines == 0 && args.fleet.nats_url.is_none() {
         return Err(wrong_setting(anyhow::anyhow!("with --engines 0 and no --nats-url, no task would ever run")));
     }
@@ -112,7 +116,7 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Dev
     let engine = args.worker.resolve_for(if args.dev { DEV_MODEL } else { PINNED_MODEL }, pin.as_ref()).await;
     let engine = engine.map_err(|error| if error.is::<Unworkable>() { wrong_setting(error) } else { error })?;
     let Args { max_attempts, retention, history, .. } = *args;
-    let settings = Settings { max_attempts, retention, history, ..Settings::default() };
+    let settings = Settings { max_attempts, retention, history, client_names, ..Settings::default() };
     let context = Context::new(journal, Arc::new(chain), network, key, engine.profiles().into(), settings)?;
     let pinning = Pinning { repin: args.repin, optional_profile: args.worker.optional_profile().map(str::to_owned) };
     pinning

@@ -10,21 +10,19 @@ use super::{
     submit::flags::{self, ClientFlags},
 };
 use crate::{
-    client::{ClientError, FrontClient, Result},
-    ids::TaskId,
-    protocol::{ErrorCode, MAX_PAGE_TASKS, Paging, Status, Watch},
+    client::{ClientError, Result, short_id::all_tasks},
+    id_prefix::Prefix,
+    protocol::{ErrorCode, Status, Watch},
 };
 
-/// Bounds the listing of a host that never stops paging.
-const MAX_PAGES: usize = 5_000;
 /// The end of the year 9999, after which a time cannot be written as a date.
 const LAST_DATE_S: u64 = 253_402_300_799;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The task [default: list all of this key's]
+    /// A task id, or enough of its first digits [default: list all of this key's]
     #[arg(value_name = "ID")]
-    id: Option<TaskId>,
+    id: Option<Prefix>,
     /// Cancel the task, unless it has a result
     #[arg(long, requires = "id")]
     cancel: bool,
@@ -44,9 +42,9 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 async fn show(args: Args, common: &Common) -> Result<()> {
     let front = args.flags.front(args.flags.key(&common.data_dir)?)?;
     let statuses = match args.id {
-        Some(id) if args.cancel => vec![front.cancel(id).await?],
-        Some(id) => vec![front.status(id, Watch::default()).await?],
-        None => list(&front).await?,
+        Some(id) if args.cancel => vec![front.cancel(flags::own_task(id, &front, common).await?).await?],
+        Some(id) => vec![front.status(flags::own_task(id, &front, common).await?, Watch::default()).await?],
+        None => all_tasks(&front).await?,
     };
     if let Some(blocks) = statuses.iter().find_map(|status| status.node_behind) {
         eprintln!("note: {}, so receipts show late", ClientError::HostBehind(blocks));
@@ -57,19 +55,6 @@ async fn show(args: Args, common: &Common) -> Result<()> {
         output::table(["TASK", "STATE", "ATTEMPTS", "RECEIPT BLOCK", "EXPIRES", "FAILURE"], statuses.iter().map(row));
     }
     Ok(())
-}
-
-async fn list(front: &FrontClient) -> Result<Vec<Status>> {
-    let (mut statuses, mut after) = (Vec::new(), None);
-    for _ in 0..MAX_PAGES {
-        let page = front.tasks(Paging { after, limit: Some(MAX_PAGE_TASKS) }).await?;
-        statuses.extend(page.tasks);
-        after = page.next;
-        if after.is_none() {
-            break;
-        }
-    }
-    Ok(statuses)
 }
 
 fn row(status: &Status) -> [String; 6] {

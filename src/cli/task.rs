@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 
-use super::{Common, journal::FilterFlags, output};
+use super::{Common, journal::FilterFlags, name_flags::NameFlags, output};
 use crate::{
     admin::{Action, Client, Outcome, Request, Selection},
     data_dir::DataDir,
-    journal::{Filter, State},
+    journal::State,
 };
 
 #[derive(clap::Args)]
@@ -27,6 +27,8 @@ enum Command {
         ids: Vec<String>,
         #[command(flatten)]
         filter: FilterFlags,
+        #[command(flatten)]
+        names: NameFlags,
     },
     /// Cancel queued, running or parked tasks for good, and delete their inputs and results
     Cancel {
@@ -37,16 +39,17 @@ enum Command {
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+    let data_dir = DataDir::at(&common.data_dir);
     let request = match args.command {
-        Command::Retry { ids, filter } if ids.is_empty() => {
-            let mut filter = Filter::from(filter);
+        Command::Retry { ids, filter, names } if ids.is_empty() => {
+            let mut filter = filter.resolve(&data_dir, &names.names()?).await?;
             ensure!(*filter.state.get_or_insert(State::Parked) == State::Parked, "only parked tasks can be retried");
             Request::Act(Action::Retry, Selection::Matching(filter))
         }
         Command::Retry { ids, .. } => Request::Act(Action::Retry, Selection::Ids(ids)),
         Command::Cancel { ids } => Request::Act(Action::Cancel, Selection::Ids(ids)),
     };
-    let client = Client::open(&DataDir::at(&common.data_dir)).await?;
+    let client = Client::open(&data_dir).await?;
     let running = client.host_is_running;
     let outcomes: Vec<Outcome> = client.ask(request).await?.all().await?;
     for outcome in &outcomes {

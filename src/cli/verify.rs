@@ -23,9 +23,11 @@ use crate::{
         ClientError, Evidence, Fetched, FrontClient, Oversize, Patience, Result, Terms,
         locate::{Hints, await_blocks, locate},
         manifest::Folder,
+        short_id::{self, Elsewhere},
     },
     contract::execution_spec,
     documents,
+    id_prefix::Prefix,
     ids::{SpecDigest, TaskId},
     profile::{self, Profile},
     protocol::Watch,
@@ -33,8 +35,9 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A task id, or enough of its first digits
     #[arg(value_name = "ID")]
-    id: TaskId,
+    id: Prefix,
     /// Check this saved result, and leave the host alone
     #[arg(long, value_name = "FILE")]
     result: Option<PathBuf>,
@@ -76,9 +79,11 @@ async fn verify(args: Args, common: &Common) -> Result<u8> {
     };
     chain::check_network(&node, &flags.chain.network()?).await?;
 
-    let hints = hints(*id, origin.front(), &folders).await?;
+    let elsewhere = origin.front().map_or(Elsewhere::Chain(&node, args.from_height), Elsewhere::Host);
+    let id = short_id::resolve(*id, &folders, elsewhere).await?;
+    let hints = hints(id, origin.front(), &folders).await?;
     await_blocks(&node, hints, Duration::from_secs(args.timeout), &Patience::default()).await?;
-    let on_chain = locate(&node, *id, Hints { from_height: args.from_height, ..hints }).await?;
+    let on_chain = locate(&node, id, Hints { from_height: args.from_height, ..hints }).await?;
     let profile = match execution_spec::decode(&on_chain.task.execution_spec) {
         Ok(digest) => profile(digest, flags, origin.front(), &folders).await?,
         Err(_) => None,
@@ -88,7 +93,7 @@ async fn verify(args: Args, common: &Common) -> Result<u8> {
     }
     let result = match origin {
         Origin::Saved(bytes) => Fetched::Result(bytes.into()),
-        Origin::Host(front) => Fetched::from_answer(front.result(*id).await)?,
+        Origin::Host(front) => Fetched::from_answer(front.result(id).await)?,
     };
     let (executor, profile, input) = (flags.executor, profile.as_ref(), input.as_deref());
     let report = Evidence { on_chain, result, executor, wanted: &wanted, profile, input }.assess();

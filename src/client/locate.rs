@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How far a search goes unless the user names its start: almost six days of five-second blocks.
-const MAX_SEARCH_BLOCKS: u64 = 100_000;
+pub(super) const MAX_SEARCH_BLOCKS: u64 = 100_000;
 pub(super) const BLOCKS_PER_CALL: u64 = 256;
 
 /// Where to look first. Nothing is taken on trust from these.

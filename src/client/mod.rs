@@ -13,6 +13,7 @@ mod report;
 mod requested_profile;
 mod screen;
 mod session;
+pub mod short_id;
 pub mod sources;
 mod terms;
 

@@ -63,7 +63,7 @@ impl Host {
         let (front_url, admin_url) = (front.url(), web.url());
         let mut servers = JoinSet::new();
         // Before the actors, so that the metrics count their first records.
-        servers.spawn(web.serve(context.clone()));
+        servers.spawn(web.serve(context.clone(), data_dir));
         let tree = context.start(engine, engines, more_actors);
         servers.spawn(socket.serve(context.clone()));
         Self {

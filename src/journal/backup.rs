@@ -8,7 +8,7 @@ use base64::{Engine, prelude::BASE64_STANDARD as BASE64};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Cursor, Error, History, HostEvent, Journal, Pin, Record, check::Whole};
+use super::{Change, Cursor, Error, Forgotten, History, HostEvent, JobNames, Journal, Pin, Record, check::Whole};
 use crate::{
     contract::Code,
     ids::{Hash, TaskId},
@@ -35,8 +35,20 @@ struct Heading {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Line {
-    Folder { cursor: Cursor, pin: Option<Pin> },
-    Task { id: TaskId, records: Vec<Record>, input: Option<String>, result: Option<String> },
+    Folder {
+        cursor: Cursor,
+        pin: Option<Pin>,
+        #[serde(default)]
+        job_names: JobNames,
+        #[serde(default)]
+        forgotten: Forgotten,
+    },
+    Task {
+        id: TaskId,
+        records: Vec<Record>,
+        input: Option<String>,
+        result: Option<String>,
+    },
     Host(Record<HostEvent>),
     Seal(String),
 }
@@ -66,7 +78,12 @@ impl Journal {
         // Without its cursor, an import reads the chain from the start.
         let (cursor, pin) = (self.meta::<Cursor>(), self.meta::<Pin>());
         let unread = [cursor.clone().err(), pin.clone().err()].into_iter().flatten().map(Err);
-        let folder = Line::Folder { cursor: cursor.ok().flatten().unwrap_or_default(), pin: pin.ok().flatten() };
+        let folder = Line::Folder {
+            cursor: cursor.ok().flatten().unwrap_or_default(),
+            pin: pin.ok().flatten(),
+            job_names: self.job_names().unwrap_or_default(),
+            forgotten: self.meta().ok().flatten().unwrap_or_default(),
+        };
         let tasks = stream::iter(self.all_ids()).and_then(|id| self.task_lines(id)).map_ok(stream::iter).try_flatten();
         let host = stream::iter(self.all_host_records()).map_ok(Line::Host);
         let body = stream::iter(unread.chain([Ok(folder)])).chain(tasks).chain(host);
@@ -112,9 +129,10 @@ impl Journal {
             // The parser's own message may quote the line, which is private if this is the wrong file.
             match serde_json::from_str(&text).ok().with_context(unreadable)? {
                 Line::Seal(seal) => break (seal, digest),
-                Line::Folder { cursor, pin } => {
+                Line::Folder { cursor, pin, job_names, forgotten } => {
                     pending.changes.push(Change::meta(&Cursor { reconciling: true, ..cursor }));
                     pending.changes.extend(pin.as_ref().map(Change::meta));
+                    pending.changes.extend([Change::meta(&job_names), Change::meta(&forgotten)]);
                 }
                 Line::Task { id, records, input, result } => {
                     pending

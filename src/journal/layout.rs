@@ -2,7 +2,7 @@
 //!
 //! | Key | Value |
 //! |---|---|
-//! | `m` name | JSON: format, tally, cursor, pin |
+//! | `m` name | JSON: format, tally, cursor, pin and the like |
 //! | `t` task id | the task's records, then the last link of their hash chain |
 //! | `i` facet, time, task id | nothing: an index entry |
 //! | `h` time, counter | a host record |
@@ -108,6 +108,11 @@ impl Facet {
 pub(super) fn position(key: &[u8]) -> Position {
     let (rest, id) = key.split_last_chunk().unwrap_or((&[], &[0; 32]));
     (rest.last_chunk().map_or(0, |time| u64::from_be_bytes(*time)), TaskId(*id))
+}
+
+/// The submitter in a key of the index by submitter.
+pub(super) fn submitter(key: &[u8]) -> Option<Address> {
+    key.strip_prefix(b"iu")?.first_chunk().copied().map(Address)
 }
 
 pub(super) fn index_keys(task: &Task) -> BTreeSet<Vec<u8>> {

@@ -4,8 +4,10 @@
 mod backup;
 mod check;
 mod event;
+mod fold;
 mod layout;
 mod meta;
+mod past;
 mod payloads;
 mod query;
 mod sled_store;
@@ -26,8 +28,10 @@ use std::{
 pub use backup::{Imported, Piece};
 pub use check::Findings;
 pub use event::{EngineTag, Entry, Event, HostEvent, Owner, Party, Record, Usage};
+pub use fold::Folded;
 pub use layout::{History, Meta, Position};
 pub use meta::{BelievedTime, Cursor, FORMAT, Header, Pin, Setback, Submitters, Tally};
+pub use past::{Forgotten, JobName, JobNames};
 pub use payloads::DurableResult;
 pub use query::Filter;
 pub use sled_store::SledStore;
@@ -131,7 +135,7 @@ impl Journal {
         }
         tokio::spawn(writer::run(shared, requests));
         if stored.is_none() {
-            journal.write(vec![Change::meta(&header)]).await?;
+            journal.write(vec![Change::meta(&header), Change::meta(&Forgotten::Nothing)]).await?;
         }
         Ok(journal)
     }

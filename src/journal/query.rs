@@ -1,7 +1,7 @@
 //! Reading the journal. A listing walks an index, so its cost follows its length, not the journal's.
 
 use std::{
-    ops::{ControlFlow, Range},
+    ops::{ControlFlow, Range, RangeInclusive},
     sync::PoisonError,
 };
 
@@ -10,7 +10,7 @@ use strum::VariantArray;
 
 use super::{
     Error, History, HostEvent, Journal, JournalState, Meta, Order, Position, Record, State, Task, Unfinished,
-    layout::{Facet, decode_host, host_key, meta_key, position, task_key, task_keys},
+    layout::{Facet, decode_host, host_key, meta_key, position, submitter, task_key, task_keys},
 };
 use crate::{
     contract::Code,
@@ -26,6 +26,9 @@ pub struct Filter {
     pub state: Option<State>,
     /// The code of any of its failures.
     pub code: Option<Code>,
+    /// Only tasks that have failed at some time, with any code.
+    #[serde(default)]
+    pub failed: bool,
     pub submitter: Option<Address>,
     pub since_ms: Option<u64>,
     /// Only tasks before this position: the end of a time span, or the last task of the page before.
@@ -33,6 +36,16 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn seen_in(span_ms: Range<u64>) -> Self {
+        Self { since_ms: Some(span_ms.start), before: Some((span_ms.end, TaskId::default())), ..Self::default() }
+    }
+
+    /// The index by code also holds tasks whose attempt was only abandoned.
+    fn confirms(&self, task: &Task) -> bool {
+        let asks_for_failure = self.failed || self.code.is_some();
+        !asks_for_failure || task.own_failures().any(|failure| self.code.is_none_or(|code| code == failure.code))
+    }
+
     /// The indexes that hold every match, the ones likely to be short first.
     fn facets(&self) -> Vec<Facet> {
         let (common, rare) =
@@ -82,21 +95,52 @@ impl Journal {
 
     /// The newest tasks that match, newest first.
     pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Task>, Error> {
-        self.tasks_at(self.positions(filter, limit)?)
+        let (mut rest, mut found) = (filter.clone(), Vec::new());
+        while found.len() < limit {
+            let wanted = limit - found.len();
+            let positions = self.positions(&rest, wanted)?;
+            let is_end = positions.len() < wanted;
+            rest.before = positions.last().copied();
+            found.extend(self.tasks_at(positions)?.into_iter().filter(|task| filter.confirms(task)));
+            if is_end {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    /// The addresses in this range that have a task here, in order.
+    pub fn submitters(&self, range: RangeInclusive<[u8; 32]>, limit: usize) -> Result<Vec<Address>, Error> {
+        let after = |address| Facet::Submitter(address).key((u64::MAX, TaskId([0xff; 32])));
+        let mut keys = Facet::Submitter(Address(*range.start())).key(Position::default())..after(Address(*range.end()));
+        let mut found = Vec::new();
+        while found.len() < limit {
+            let first_key = self.shared.keys(keys.clone(), Order::Ascending, 1)?.pop();
+            let Some(address) = first_key.as_deref().and_then(submitter) else { break };
+            found.push(address);
+            keys.start = after(address);
+        }
+        Ok(found)
     }
 
     /// Like [`Self::list`], but reads only the indexes.
     pub fn positions(&self, filter: &Filter, limit: usize) -> Result<Vec<Position>, Error> {
         let span =
             (filter.since_ms.unwrap_or(0), TaskId::default())..filter.before.unwrap_or((u64::MAX, TaskId::default()));
-        if let Some((first, others)) = filter.facets().split_first() {
-            return self.shared.positions(*first, others, span, limit);
-        }
+        let facets = filter.facets();
+        let (walked, others): (Vec<_>, &[Facet]) = match facets.split_first() {
+            _ if filter.failed && filter.code.is_none() => {
+                (Code::VARIANTS.iter().copied().map(Facet::Code).collect(), &facets)
+            }
+            Some((first, others)) => (vec![*first], others),
+            None => (State::VARIANTS.iter().copied().map(Facet::State).collect(), &[]),
+        };
         let mut found = Vec::new();
-        for state in State::VARIANTS {
-            found.extend(self.shared.positions(Facet::State(*state), &[], span.clone(), limit)?);
+        for facet in walked {
+            found.extend(self.shared.positions(facet, others, span.clone(), limit)?);
         }
         found.sort_unstable_by(|a, b| b.cmp(a));
+        found.dedup();
         found.truncate(limit);
         Ok(found)
     }
@@ -182,7 +226,7 @@ impl JournalState {
         self.scan(keys, order, limit, |key, _| key.to_vec())
     }
 
-    fn scan<T>(
+    pub(super) fn scan<T>(
         &self,
         keys: Range<Vec<u8>>,
         order: Order,

@@ -222,6 +222,9 @@ impl Task {
 
     /// Closes the open attempt, if there is one, whose answer is no longer wanted.
     fn abandon_attempt(&mut self, at_ms: u64, cause: &str) {
+        if let Some(attempt) = self.attempts.last_mut().filter(|attempt| attempt.ended_at_ms.is_none()) {
+            attempt.abandoned = true;
+        }
         self.end_attempt(at_ms, None, Some((Code::InferenceFailed.because(cause), Owner::Host)));
     }
 

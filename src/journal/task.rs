@@ -79,6 +79,8 @@ pub struct Attempt {
     pub failure: Option<Failure>,
     pub owner: Option<Owner>,
     pub usage: Option<Usage>,
+    /// Closed because its answer was not wanted any more. It has a `failure` all the same, by which format 1 indexes it.
+    pub abandoned: bool,
 }
 
 impl Attempt {
@@ -93,6 +95,7 @@ impl Attempt {
             failure: None,
             owner: None,
             usage: None,
+            abandoned: false,
         }
     }
 
@@ -129,6 +132,16 @@ impl Task {
     /// Every failure so far, oldest first.
     pub fn failures(&self) -> impl DoubleEndedIterator<Item = &Failure> {
         self.attempts.iter().filter_map(|attempt| attempt.failure.as_ref()).chain(&self.parked)
+    }
+
+    /// The attempts that went wrong, which an abandoned one did not.
+    pub fn failed_attempts(&self) -> impl DoubleEndedIterator<Item = &Attempt> {
+        self.attempts.iter().filter(|attempt| attempt.failure.is_some() && !attempt.abandoned)
+    }
+
+    /// Like [`Self::failures`], without those of abandoned attempts.
+    pub fn own_failures(&self) -> impl DoubleEndedIterator<Item = &Failure> {
+        self.failed_attempts().filter_map(|attempt| attempt.failure.as_ref()).chain(&self.parked)
     }
 
     pub fn parked_for(&self, code: Code) -> bool {

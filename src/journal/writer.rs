@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Batch, Entry, Error, Event, History, HostEvent, JournalState, Meta, Record, Tally, Task,
+    Batch, Entry, Error, Event, Forgotten, History, HostEvent, JournalState, Meta, Pin, Record, Tally, Task,
     layout::{self, host_key, index_keys, meta_key, task_key},
 };
 use crate::{
@@ -159,7 +159,12 @@ impl Draft<'_> {
                 },
                 Change::Host(event) => self.add_host(Record { at_ms: self.now_ms, event }),
                 Change::RestoreHost(record) => self.add_host(record),
-                Change::Meta(name, value) => _ = self.batch.insert(meta_key(name), Some(value)),
+                Change::Meta(name, value) => {
+                    if name == Pin::NAME {
+                        self.keep_job_names()?;
+                    }
+                    self.batch.insert(meta_key(name), Some(value));
+                }
                 Change::Forget(id, version) => {
                     _ = self.edit(id)?.after.take_if(|history| history.task.version == version)
                 }
@@ -189,6 +194,24 @@ impl Draft<'_> {
         let task = history.task.clone();
         self.entries.push(Entry::Task(id, record));
         Ok(task)
+    }
+
+    /// Before the pin is replaced. Names that cannot be read are no reason to refuse a write.
+    fn keep_job_names(&mut self) -> Result<(), Error> {
+        match self.shared.job_names() {
+            Err(Error::Damaged(_)) => Ok(()),
+            names => self.add_all(vec![Change::meta(&names?)]).map(drop),
+        }
+    }
+
+    fn keep_account_of_forgotten(&mut self) -> Result<(), Error> {
+        let gone = self.tasks.values().filter(|edit| edit.after.is_none()).filter_map(|edit| edit.before.as_ref());
+        let mut gone = gone.peekable();
+        if gone.peek().is_none() {
+            return Ok(());
+        }
+        let forgotten = gone.fold(self.shared.meta::<Forgotten>()?.unwrap_or_default(), Forgotten::and);
+        self.add_all(vec![Change::meta(&forgotten)]).map(drop)
     }
 
     fn add_host(&mut self, record: Record<HostEvent>) {
@@ -227,6 +250,7 @@ impl Draft<'_> {
             }
         }
         self.add_all(vec![Change::meta(&tally)])?;
+        self.keep_account_of_forgotten()?;
         batch.append(&mut self.batch);
         Ok(batch)
     }

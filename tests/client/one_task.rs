@@ -40,6 +40,25 @@ async fn one_command_takes_a_new_user_to_a_verified_result_and_each_run_is_a_new
 }
 
 #[tokio::test]
+async fn the_first_digits_of_an_id_serve_every_command_unless_they_fit_two_tasks() {
+    let (mut host, user) = world(Config::default()).await;
+    let id = user.run(&format!("{SUBMIT} --out elsewhere")).await.exits(0).field("task_id");
+    let short = &id[..12];
+    user.run(&format!("status {short}")).await.exits(0).says(&id);
+    user.run(&format!("verify {short}")).await.exits(0).says(&id);
+    user.run(&format!("result {short} --out saved.json")).await.exits(0);
+    user.run("status 0000000000000").await.exits(6).says("no task's id begins");
+
+    let mut tasks = std::iter::repeat_with(|| host.task_for(&user.key(), &note_profile(), "twin"));
+    let twin = tasks.find(|task| task.id().to_string()[..1] == id[..1]).unwrap();
+    host.commit(&user.key(), std::slice::from_ref(&twin)).await;
+    host.stop().await;
+    user.run(&format!("verify {short} --result saved.json")).await.says(&id);
+    let ambiguous = user.run(&format!("verify {} --result saved.json", &id[..1])).await;
+    ambiguous.says("more than one").says(&id).says(&twin.id().to_string());
+}
+
+#[tokio::test]
 async fn a_saved_result_verifies_without_host_or_key_and_an_edited_one_does_not() {
     let (mut host, mut user) = world(Config::default()).await;
     let id = user.run(SUBMIT).await.exits(0).field("task_id");

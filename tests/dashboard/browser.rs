@@ -1,12 +1,13 @@
 //! The dashboard in a real browser.
 
-use mbongo_worker::journal::State;
+use mbongo_worker::{contract::Code, journal::State};
 use serde_json::json;
 
 use crate::{
     driver::{Browser, ENTER},
     park,
-    support::TestHost,
+    stage::{ACME, Stage},
+    support::{TestHost, eventually},
     survive_a_kill,
 };
 
@@ -29,8 +30,41 @@ async fn a_live_update_keeps_focus_and_scroll_and_a_lost_host_is_announced() {
     assert!(browser.value("scrollY").await.as_f64() >= scrolled.as_f64());
     assert_eq!(browser.complaints().await, json!([]));
 
+    browser.click("#follow").await;
     host.stop().await;
     browser.until_text("The host does not answer").await;
+    assert_eq!(browser.value("document.body.innerText.includes('Ready')").await, false);
+    assert_eq!(browser.value("document.title").await, "No answer · mbongo-worker");
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium and chromedriver"]
+async fn a_phone_goes_from_the_start_to_the_running_task_a_failure_and_a_command() {
+    let (mut stage, browser) = tokio::join!(Stage::new(), Browser::start(390));
+    let running = stage.task(ACME, 0).running().write(stage.journal()).await;
+    stage.task(ACME, 1).killed().anchored().write(stage.journal()).await;
+    let parked = stage.task(ACME, 2).killed().parked(Code::InferenceFailed).write(stage.journal()).await;
+    browser.open(&stage.url).await;
+    browser.until_text("the host is starting").await;
+    stage.serve();
+    browser.until_text("1 failed attempt").await;
+    let is_on_screen =
+        format!("document.querySelector('#queue-{running}').getBoundingClientRect().bottom < innerHeight");
+    assert_eq!(browser.value(&is_on_screen).await, true);
+
+    browser.click(".submitter a").await;
+    browser.until_text("Clear").await;
+    browser.click("option[value=any]").await;
+    browser.click(".filters button").await;
+    eventually("the filter", async || {
+        (browser.value("document.querySelectorAll('tbody tr').length").await == 2).then_some(())
+    })
+    .await;
+    browser.click(&format!("#task-{parked} a")).await;
+    browser.until_text("To go on with it").await;
+    browser.click(".copy").await;
+    let selected = browser.value("getSelection().toString()").await;
+    assert!(selected.as_str().unwrap().starts_with(&format!("mbongo-worker task retry {parked} ")), "{selected}");
 }
 
 #[tokio::test]

@@ -85,6 +85,13 @@ impl Browser {
         panic!("the Tab key does not reach {selector}");
     }
 
+    /// Clicks as a user would, which a script's `click()` is not.
+    pub async fn click(&self, selector: &str) {
+        let found = self.call("/element", json!({ "using": "css selector", "value": selector })).await;
+        let element = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+        self.call(&format!("/element/{element}/click"), json!({})).await;
+    }
+
     /// Script errors, failed loads and whatever the content security policy blocked.
     pub async fn complaints(&self) -> Value {
         self.call("/se/log", json!({ "type": "browser" })).await

@@ -3,7 +3,9 @@
 mod browser;
 mod driver;
 mod monitoring;
+mod morning;
 mod pages;
+mod stage;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -29,6 +29,14 @@ async fn the_first_versions_data_folder_and_export_open_whole() {
         ];
         assert_eq!(told.collect::<Vec<_>>(), expected);
 
+        let usage = run(&data_dir, "usage --json").await;
+        assert!(usage.stderr.contains("may be missing"), "{}", usage.stderr);
+        let usage = usage.json();
+        let attempts = tasks.iter().flat_map(|task| task["attempts"].as_array().unwrap());
+        let tokens: u64 = attempts.filter_map(|attempt| attempt["output_tokens"].as_u64()).sum();
+        let rows = usage.iter().map(|row| json!([row["profile"], row["tasks"], row["output_tokens"]]));
+        assert_eq!(rows.collect::<Vec<_>>(), [json!(["note:v1", 5, tokens])]);
+
         let anchored = listed(&data_dir, "--code INFERENCE_FAILED --state anchored").await[0];
         let journal = data_dir.open_journal().await.unwrap();
         let result = journal.read(&journal.task(anchored).unwrap().unwrap(), Kind::Result).await.unwrap();

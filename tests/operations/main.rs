@@ -8,6 +8,7 @@ mod runbook;
 mod setup;
 #[path = "../support/mod.rs"]
 mod support;
+mod usage;
 
 use std::{fs, path::Path, process::Stdio};
 

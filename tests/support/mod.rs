@@ -5,6 +5,7 @@ pub mod fleet;
 mod host;
 pub mod process;
 mod scripted;
+pub mod staged;
 
 use std::time::Duration;
 

@@ -1,27 +1,36 @@
 //! A task as an operator reads it, on the command line and on the dashboard. Nothing here is private.
 
+mod action;
+mod jobs;
 mod remedy;
+mod search;
 mod timeline;
 
-use anyhow::{Context, bail, ensure};
+pub use action::Action;
+pub use jobs::{Jobs, spec_digest};
 pub use remedy::remedy;
+pub use search::{Submitter, find, parse_time, time_span};
 use serde::{Deserialize, Serialize};
 pub use timeline::{Moment, duration, time};
 
 use crate::{
     contract::{Code, Failure},
-    ids::{Address, AttemptNo, Commitment, Generation, TaskId},
+    ids::{Address, AttemptNo, Commitment, Generation, SpecDigest, TaskId},
     journal::{Attempt, Journal, Owner, State, Task},
 };
-
-/// How many hex digits of a task id a listing shows.
-pub const SHORT_ID: usize = 12;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskView {
     pub task_id: TaskId,
     pub state: State,
     pub submitter: Address,
+    /// From the config of whoever asks.
+    pub submitter_name: Option<String>,
+    /// Null for a task that is no inference task.
+    pub job_spec: Option<SpecDigest>,
+    /// Null, like `model`, for a job spec that is not known here.
+    pub profile: Option<String>,
+    pub model: Option<String>,
     pub task_height: Option<u64>,
     pub seen_at_ms: u64,
     pub updated_at_ms: u64,
@@ -32,6 +41,8 @@ pub struct TaskView {
     pub receipt_height: Option<u64>,
     /// What comes next, or what to do.
     pub hint: Option<String>,
+    /// What `task` can do for it, if it is parked.
+    pub actions: Vec<Action>,
     pub attempts: Vec<AttemptView>,
 }
 
@@ -40,6 +51,8 @@ pub struct AttemptView {
     pub number: AttemptNo,
     pub failure_code: Option<Code>,
     pub cause: Option<String>,
+    /// Stopped because its answer was not wanted any more, as after a cancellation. That is no failure.
+    pub abandoned: bool,
     /// Null while it runs.
     pub duration_ms: Option<u64>,
     pub started_at_ms: u64,
@@ -67,17 +80,25 @@ pub struct Detail {
 impl Detail {
     pub fn read(journal: &Journal, id: TaskId) -> anyhow::Result<Self> {
         let history = journal.history(id)?.ok_or(crate::journal::Error::Unknown(id))?;
-        Ok(Self { task: (&history.task).into(), timeline: timeline::of(journal, &history)? })
+        let task = TaskView::new(&history.task, &Jobs::read(journal)?);
+        Ok(Self { task, timeline: timeline::of(journal, &history)? })
     }
 }
 
-impl From<&Task> for TaskView {
-    fn from(task: &Task) -> Self {
+impl TaskView {
+    pub fn new(task: &Task, jobs: &Jobs) -> Self {
         let (failure_code, cause) = split(task.last_failure());
+        // An abandoned attempt has a cause, and is no failure.
+        let failure_code = failure_code.filter(|_| task.own_failures().next_back() == task.last_failure());
+        let job_spec = spec_digest(task);
         Self {
             task_id: task.id,
             state: task.state,
             submitter: task.submitter,
+            submitter_name: None,
+            job_spec,
+            profile: jobs.name(job_spec).map(|name| name.profile.clone()),
+            model: jobs.model(job_spec),
             task_height: task.height,
             seen_at_ms: task.seen_at_ms,
             updated_at_ms: task.updated_at_ms,
@@ -86,6 +107,7 @@ impl From<&Task> for TaskView {
             output_commitment: task.anchor.map(|anchor| anchor.commitment).or(task.result),
             receipt_height: task.anchor.map(|anchor| anchor.height),
             hint: remedy::next_step(task).map(str::to_owned),
+            actions: Action::open_to(task, jobs),
             attempts: task.attempts.iter().map(AttemptView::from).collect(),
         }
     }
@@ -94,11 +116,13 @@ impl From<&Task> for TaskView {
 impl From<&Attempt> for AttemptView {
     fn from(attempt: &Attempt) -> Self {
         let (failure_code, cause) = split(attempt.failure.as_ref());
+        let failure_code = failure_code.filter(|_| !attempt.abandoned);
         let usage = attempt.usage;
         Self {
             number: attempt.number,
             failure_code,
             cause,
+            abandoned: attempt.abandoned,
             duration_ms: attempt.duration_ms(),
             started_at_ms: attempt.started_at_ms,
             node: attempt.engine.node.clone(),
@@ -118,20 +142,4 @@ impl From<&Attempt> for AttemptView {
 
 fn split(failure: Option<&Failure>) -> (Option<Code>, Option<String>) {
     failure.map(|failure| (failure.code, failure.cause.clone())).unzip()
-}
-
-/// The one task whose id begins with `prefix`.
-pub fn find(journal: &Journal, prefix: &str) -> anyhow::Result<TaskId> {
-    const NAMED_MATCHES: usize = 3;
-    let digits = prefix.strip_prefix("0x").unwrap_or(prefix);
-    ensure!(!digits.is_empty(), "give a task id, or its first few digits");
-    let bound = |padded: String| padded.parse().ok().context("a task id is up to 64 hex digits");
-    match &journal.ids(bound(format!("{digits:0<64}"))?, bound(format!("{digits:f<64}"))?, NAMED_MATCHES)?[..] {
-        [] => bail!("no task's id begins with {digits}"),
-        [id] => Ok(*id),
-        several => {
-            let ids: Vec<_> = several.iter().map(TaskId::to_string).collect();
-            bail!("more than one task's id begins with {digits}, among them:\n{}", ids.join("\n"))
-        }
-    }
 }

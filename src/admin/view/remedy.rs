@@ -10,11 +10,9 @@ pub fn remedy(code: Code) -> &'static str {
         Code::UnsupportedInferenceSpecVersion => {
             "The task asks for another version of the inference contract. The client must submit it under `mbongo-infer:v1`."
         }
-        Code::MalformedExecutionSpec => {
-            "The task is no well-formed inference task. Cancel it; the client must submit a new one."
-        }
+        Code::MalformedExecutionSpec => "The task is no well-formed inference task. The client must submit a new one.",
         Code::JobSpecNotFound => {
-            "This host does not serve the task's job spec. Serve its profile with `--profile` and `--repin`, then run `task retry`; or have the client submit under a served one."
+            "This host does not serve the task's job spec. Serve its profile with `--profile` and `--repin` before a retry; or have the client submit under a served one."
         }
         Code::JobSpecDigestMismatch => {
             "A job spec differs from the pinned one. Undo the change to the profile, or `drain` and serve with `--repin`."
@@ -39,13 +37,13 @@ pub fn remedy(code: Code) -> &'static str {
             "The stored input is missing, or is not what the task commits to. Run `journal check` and look at the disk; the client must submit a new task."
         }
         Code::InvalidInputFormat => {
-            "The input is not in the profile's format. Cancel the task; the client must correct the input and submit a new one."
+            "The input is not in the profile's format. The client must correct the input and submit a new one."
         }
         Code::InputTooLarge => {
-            "The input is over the profile's limit of bytes or tokens. Cancel the task; the client must submit a shorter text."
+            "The input is over the profile's limit of bytes or tokens. The client must submit a shorter text."
         }
         Code::InferenceFailed => {
-            "The engine died or stalled, or the host was interrupted. Signal 9 often means too little memory: run `doctor`, then `task retry` if the task is parked."
+            "The engine died or stalled, or the host was interrupted. Signal 9 often means too little memory: run `doctor`."
         }
         Code::OutputNotJson => {
             "The answer is not JSON, usually because the token budget cut it off. A retry gives the same answer: the client needs a shorter text or a profile with a larger budget."
@@ -54,7 +52,7 @@ pub fn remedy(code: Code) -> &'static str {
             "The answer breaks the profile's schema. A retry gives the same answer; if many tasks end so, run `profile eval` and choose a larger model."
         }
         Code::ResultPersistFailed => {
-            "The result could not be written or read back. Free some disk and the host resumes. If the task is parked, run `journal check`, put the vault file back and run `task retry`."
+            "The result could not be written or read back. Free some disk and the host resumes. If the task is parked, run `journal check` and put the vault file back first."
         }
         Code::TaskNotOnChain => {
             "The chain has lost the task's block. Check that `--rpc-url` names the right node; the task resumes when a block holds it again."
@@ -75,6 +73,9 @@ pub(super) fn next_step(task: &Task) -> Option<&'static str> {
         State::Queued => Some("It waits for an engine. If the queue stands still, `/readyz` says why."),
         State::Signed | State::Sent => {
             Some("The receipt is sent until a block holds it. If that is slow, run `doctor`.")
+        }
+        State::Parked if task.result_is_gone() && task.anchored_at_ms.is_none() => {
+            Some("Its result has been deleted, so it cannot be retried. The client must submit a new task.")
         }
         State::Parked if !task.has_input && !task.has_result => {
             Some("Its input has expired, so it cannot be retried. The client must submit a new task.")

@@ -3,6 +3,7 @@
 
 mod counters;
 mod guard;
+mod lately;
 mod metrics;
 mod pages;
 mod readiness;
@@ -13,7 +14,6 @@ use std::{io, net::SocketAddr, sync::Arc};
 
 use anyhow::{Context as _, ensure};
 use axum::{
-    Router,
     http::{StatusCode, header::CONNECTION},
     middleware,
     response::Response,
@@ -24,7 +24,7 @@ use site::Site;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::actors::Context;
+use crate::{actors::Context, data_dir::DataDir};
 
 pub struct Web {
     listener: TcpListener,
@@ -49,9 +49,11 @@ impl Web {
             .with_context(|| format!("cannot listen on {address}; choose another --admin-listen"))?
             .into_std()?;
         // A connection that was kept alive would go on getting these answers.
-        let starting = Router::new()
+        let not_yet = get((StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", pages::STARTING)));
+        let starting = pages::while_starting()
             .route("/healthz", get("ok\n"))
-            .fallback((StatusCode::SERVICE_UNAVAILABLE, "the host is starting\n"))
+            .route("/readyz", not_yet.clone())
+            .route("/metrics", not_yet)
             .layer(middleware::map_response(async |response: Response| ([(CONNECTION, "close")], response)))
             .layer(middleware::from_fn(guard::guard));
         let stand_in = tokio::spawn(axum::serve(TcpListener::from_std(listener.try_clone()?)?, starting).into_future());
@@ -67,10 +69,10 @@ impl Web {
     }
 
     /// Counts from this call on, and serves until the future is dropped.
-    pub fn serve(self, context: Arc<Context>) -> impl Future<Output = ()> + Send + 'static {
+    pub fn serve(self, context: Arc<Context>, data_dir: &DataDir) -> impl Future<Output = ()> + Send + use<> {
         drop(self.stand_in);
         let entries = context.journal.follow();
-        let site = Arc::new(Site::new(context));
+        let site = Arc::new(Site::new(context, data_dir.path().to_owned()));
         let routes = pages::routes()
             .route("/healthz", get("ok\n"))
             .route("/readyz", get(readiness::answer))

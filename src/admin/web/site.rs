@@ -1,27 +1,51 @@
 //! What every route reads, and the work that keeps it up to date.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
-use super::{counters::Counters, trends::Trends};
+use super::{
+    counters::Counters,
+    lately::AnchoredLately,
+    trends::{self, Trends},
+};
 use crate::{
     actors::{Context, Health},
-    journal::Entry,
+    client_names::ClientNames,
+    journal::{Entry, Record, Task},
 };
 
 const MEMORY_SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) struct Site {
     pub context: Arc<Context>,
+    /// For the commands that pages give.
+    pub data_dir: PathBuf,
     pub started_at_ms: u64,
     pub counters: Counters,
     pub trends: Trends,
+    pub anchored_lately: AnchoredLately,
 }
 
 impl Site {
-    pub fn new(context: Arc<Context>) -> Self {
-        Self { started_at_ms: context.journal.now_ms(), counters: Counters::new(), trends: Trends::default(), context }
+    pub fn new(context: Arc<Context>, data_dir: PathBuf) -> Self {
+        Self {
+            started_at_ms: context.journal.now_ms(),
+            counters: Counters::new(),
+            trends: Trends::default(),
+            anchored_lately: AnchoredLately::default(),
+            context,
+            data_dir,
+        }
+    }
+
+    pub fn client_names(&self) -> ClientNames {
+        self.context.settings.client_names.clone()
+    }
+
+    fn remember(&self, task: &Task, record: &Record) {
+        self.trends.count(task, record);
+        self.anchored_lately.note(task, record);
     }
 
     pub async fn follow(&self, mut entries: Receiver<Entry>) {
@@ -30,7 +54,7 @@ impl Site {
                 Ok(Entry::Task(id, record)) => {
                     if let Ok(Some(task)) = self.context.journal.task(id) {
                         self.counters.count(&task, &record);
-                        self.trends.count(&task, &record);
+                        self.remember(&task, &record);
                     }
                 }
                 Ok(Entry::Host(_)) => {}
@@ -41,7 +65,8 @@ impl Site {
     }
 
     pub async fn recall(&self) {
-        if let Err(error) = self.trends.recall(&self.context.journal, self.started_at_ms).await {
+        let remember = |task: &Task, record: &Record| self.remember(task, record);
+        if let Err(error) = trends::recall(&self.context.journal, self.started_at_ms, remember).await {
             tracing::warn!(%error, "the charts lack some of the time before this start");
         }
     }

@@ -70,23 +70,6 @@ impl Trends {
         self.add(at_ms, Slot { memory_bytes, ..Slot::default() });
     }
 
-    /// Counts what befell the tasks of the day before `until_ms`, newest first and a page at a time.
-    pub async fn recall(&self, journal: &Journal, until_ms: u64) -> anyhow::Result<()> {
-        let since_ms = Some(until_ms.saturating_sub(KEPT_MINUTES * MINUTE_MS));
-        let mut before = None;
-        for _ in 0..RECALL_PAGES {
-            let (journal, filter) = (journal.clone(), Filter { since_ms, before, ..Filter::default() });
-            let page = tokio::task::spawn_blocking(move || page_of_histories(&journal, &filter)).await??;
-            let Some(last) = page.last() else { break };
-            before = Some(last.task.position());
-            for history in &page {
-                let earlier = history.records.iter().filter(|record| record.at_ms < until_ms);
-                earlier.for_each(|record| self.count(&history.task, record));
-            }
-        }
-        Ok(())
-    }
-
     /// The last `count` slots of `minutes` each, oldest first, with the time at which each begins.
     pub fn slots(&self, now_ms: u64, minutes: u64, count: u64) -> Vec<(u64, Slot)> {
         let (by_minute, end) = (self.by_minute(), now_ms / MINUTE_MS / minutes + 1);
@@ -109,6 +92,23 @@ impl Trends {
     fn by_minute(&self) -> MutexGuard<'_, BTreeMap<u64, Slot>> {
         self.by_minute.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Goes through what befell the tasks of the day before `until_ms`, newest first and a page at a time.
+pub(super) async fn recall(journal: &Journal, until_ms: u64, remember: impl Fn(&Task, &Record)) -> anyhow::Result<()> {
+    let since_ms = Some(until_ms.saturating_sub(KEPT_MINUTES * MINUTE_MS));
+    let mut before = None;
+    for _ in 0..RECALL_PAGES {
+        let (journal, filter) = (journal.clone(), Filter { since_ms, before, ..Filter::default() });
+        let page = tokio::task::spawn_blocking(move || page_of_histories(&journal, &filter)).await??;
+        let Some(last) = page.last() else { break };
+        before = Some(last.task.position());
+        for history in &page {
+            let earlier = history.records.iter().filter(|record| record.at_ms < until_ms);
+            earlier.for_each(|record| remember(&history.task, record));
+        }
+    }
+    Ok(())
 }
 
 fn page_of_histories(journal: &Journal, filter: &Filter) -> Result<Vec<History>, Error> {

@@ -11,7 +11,7 @@ use parity_scale_codec::Encode;
 
 use crate::{
     actors::EngineHealth,
-    admin::view::TaskView,
+    admin::view::{Jobs, TaskView},
     chain::{Chain, Key, Network},
     cli::output,
     client::{Client, FrontClient, Outcome, Oversize, Report, Terms},
@@ -75,7 +75,7 @@ impl Story<'_> {
         let verified = matches!(report.outcome, Outcome::Verified | Outcome::ContentFlagged);
         self.observed(verified, "the client verified the receipt, the result's commitment and its schema")?;
         self.see_no_leak(&input.text).await?;
-        Ok((report, TaskView::from(&self.task(id)?)))
+        Ok((report, TaskView::new(&self.task(id)?, &Jobs::read(&self.host.context.journal)?)))
     }
 
     async fn kill_in_mid_answer(&self, id: TaskId, engine: &EngineHealth) -> anyhow::Result<()> {

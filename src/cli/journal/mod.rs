@@ -8,9 +8,9 @@ pub(super) use read::print_attempts;
 
 use std::{path::PathBuf, process::ExitCode};
 
-pub(super) use filter::FilterFlags;
+pub(super) use filter::{FilterFlags, ScopeFlags};
 
-use super::Common;
+use super::{Common, name_flags::NameFlags};
 use crate::data_dir::DataDir;
 
 #[derive(clap::Args)]
@@ -28,11 +28,15 @@ enum Command {
         /// The most tasks to list
         #[arg(long, short = 'n', value_name = "N", default_value_t = 50)]
         limit: usize,
+        #[command(flatten)]
+        names: NameFlags,
     },
     /// Show a task's attempts, its timeline and what to do next
     Show {
         /// A task id, or enough of its first digits
         id: String,
+        #[command(flatten)]
+        names: NameFlags,
     },
     /// Print records as they are written, across restarts of the host
     Tail {
@@ -60,8 +64,11 @@ enum Command {
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let (data_dir, json) = (&DataDir::at(&common.data_dir), common.json);
     match args.command {
-        Command::List { filter, limit } => read::list(data_dir, filter.into(), limit, json).await,
-        Command::Show { id } => read::show(data_dir, id, json).await,
+        Command::List { filter, limit, names } => {
+            let names = names.names()?;
+            read::list(data_dir, filter.resolve(data_dir, &names).await?, &names, limit, json).await
+        }
+        Command::Show { id, names } => read::show(data_dir, id, &names.names()?, json).await,
         Command::Tail { lines } => read::tail(data_dir, lines.into(), json).await,
         Command::Check => backup::check(data_dir, json).await,
         Command::Export { file, skip_damaged } => backup::export(data_dir, &file, skip_damaged, json).await,

@@ -5,11 +5,13 @@ use std::time::Duration;
 use crate::{
     admin::{
         Client, HostGone, Request,
-        view::{AttemptView, Detail, Moment, SHORT_ID, TaskView, duration, time},
+        view::{AttemptView, Detail, Moment, TaskView, duration, time},
     },
     cli::output,
+    client_names::ClientNames,
     clock::now_ms,
     data_dir::DataDir,
+    id_prefix::{SHORT_ID, short},
     journal::{Filter, State},
 };
 
@@ -18,17 +20,25 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 const CATCH_UP: usize = 1000;
 const NOTHING: &str = "-";
 
-pub async fn list(data_dir: &DataDir, filter: Filter, limit: usize, json: bool) -> anyhow::Result<()> {
+pub async fn list(
+    data_dir: &DataDir,
+    filter: Filter,
+    names: &ClientNames,
+    limit: usize,
+    json: bool,
+) -> anyhow::Result<()> {
     // One more than is shown tells whether there are more. Collected, so that a pager does not hold the journal.
     let request = Request::List { filter, limit: limit.saturating_add(1) };
-    let tasks: Vec<TaskView> = Client::open(data_dir).await?.ask(request).await?.all().await?;
+    let mut tasks: Vec<TaskView> = Client::open(data_dir).await?.ask(request).await?.all().await?;
+    tasks.iter_mut().for_each(|task| name_submitter(task, names));
     let mut shown = tasks.iter().take(limit);
     if json {
         shown.try_for_each(output::json)?;
     } else if tasks.is_empty() {
         eprintln!("no task matches");
     } else {
-        output::table(["TASK", "STATE", "SEEN", "SUBMITTER", "ATTEMPTS", "RECEIPT", "FAILURE"], shown.map(task_row));
+        let header = ["TASK", "STATE", "SEEN", "SUBMITTER", "PROFILE", "MODEL", "ATTEMPTS", "RECEIPT", "FAILURE"];
+        output::table(header, shown.map(task_row));
     }
     if tasks.len() > limit {
         eprintln!("these are the newest {limit}; --limit shows more");
@@ -36,28 +46,32 @@ pub async fn list(data_dir: &DataDir, filter: Filter, limit: usize, json: bool) 
     Ok(())
 }
 
-fn task_row(task: &TaskView) -> [String; 7] {
+fn name_submitter(task: &mut TaskView, names: &ClientNames) {
+    task.submitter_name = names.of(task.submitter).map(str::to_owned);
+}
+
+fn task_row(task: &TaskView) -> [String; 9] {
     [
-        format!("{:.SHORT_ID$}", task.task_id),
+        short(task.task_id),
         task.state.to_string(),
         time(task.seen_at_ms),
-        format!("{:.SHORT_ID$}", task.submitter),
+        task.submitter_name.clone().unwrap_or_else(|| short(task.submitter)),
+        or_nothing(task.profile.as_ref()),
+        or_nothing(task.model.as_ref()),
         task.attempts.len().to_string(),
         or_nothing(task.receipt_height.map(|height| format!("block {height}"))),
         or_nothing(task.failure_code.filter(|_| task.state != State::Cancelled)),
     ]
 }
 
-pub async fn show(data_dir: &DataDir, id: String, json: bool) -> anyhow::Result<()> {
-    let detail: Detail = Client::open(data_dir).await?.ask(Request::Show(id)).await?.one().await?;
+pub async fn show(data_dir: &DataDir, id: String, names: &ClientNames, json: bool) -> anyhow::Result<()> {
+    let mut detail: Detail = Client::open(data_dir).await?.ask(Request::Show(id)).await?.one().await?;
+    name_submitter(&mut detail.task, names);
     if json {
         return output::json(&detail);
     }
     let Detail { task, timeline } = detail;
-    output::line(format!("task       {}\nstate      {}\nsubmitter  {}", task.task_id, task.state, task.submitter));
-    if let Some(commitment) = task.output_commitment {
-        output::line(format!("result     {commitment}"));
-    }
+    print_facts(&task);
     if !task.attempts.is_empty() {
         output::line("");
         print_attempts(&task.attempts);
@@ -72,7 +86,28 @@ pub async fn show(data_dir: &DataDir, id: String, json: bool) -> anyhow::Result<
     if let Some(hint) = task.hint {
         output::line(format!("\nNext: {hint}"));
     }
+    for action in task.actions {
+        output::line(format!("To {action} it:\n  {}", output::plain(&action.command(task.task_id, data_dir.path()))));
+    }
     Ok(())
+}
+
+fn print_facts(task: &TaskView) {
+    let name = task.submitter_name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    let facts = [
+        ("task", Some(task.task_id.to_string())),
+        ("state", Some(task.state.to_string())),
+        ("submitter", Some(format!("{}{name}", task.submitter))),
+        ("profile", task.profile.clone()),
+        ("model", task.model.clone()),
+        ("job spec", task.job_spec.map(|digest| digest.to_string())),
+        ("result", task.output_commitment.map(|commitment| commitment.to_string())),
+    ];
+    for (label, value) in facts {
+        if let Some(value) = value {
+            output::line(format!("{label:11}{}", output::plain(&value)));
+        }
+    }
 }
 
 pub fn print_attempts(attempts: &[AttemptView]) {
@@ -84,6 +119,7 @@ fn attempt_row(attempt: &AttemptView) -> [String; 8] {
     let node = attempt.node.as_ref().map(|node| format!("{node} ")).unwrap_or_default();
     let outcome = match (attempt.failure_code, &attempt.cause, attempt.duration_ms) {
         (Some(code), Some(cause), _) => format!("{code}: {cause}"),
+        (None, Some(cause), _) => format!("stopped: {cause}"),
         (.., Some(_)) => "succeeded".into(),
         (.., None) => "running".into(),
     };

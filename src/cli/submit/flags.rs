@@ -12,10 +12,15 @@ use reqwest::Certificate;
 use crate::{
     chain::{Key, Network},
     cli::{Common, Exit, chain_flags::ChainFlags},
-    client::{ClientError, FrontClient, RequestedProfile, Result, Terms, manifest::Folder},
+    client::{
+        ClientError, FrontClient, RequestedProfile, Result, Terms,
+        manifest::Folder,
+        short_id::{self, Elsewhere},
+    },
     data_dir::DataDir,
     files,
-    ids::Address,
+    id_prefix::Prefix,
+    ids::{Address, TaskId},
     profile::Profile,
     provision::Provisioner,
 };
@@ -103,6 +108,11 @@ fn certificates(path: &Path) -> anyhow::Result<Vec<Certificate>> {
 /// Where the manifest and the results are kept unless the user names a folder.
 pub fn default_folder(common: &Common) -> Folder {
     Folder::at(common.data_dir.join("results"))
+}
+
+/// The task of this key whose id begins so.
+pub async fn own_task(prefix: Prefix, front: &FrontClient, common: &Common) -> Result<TaskId> {
+    short_id::resolve(prefix, &[default_folder(common)], Elsewhere::Host(front)).await
 }
 
 /// Ends a command with Mbongo's exit status for its outcome or its error.

@@ -39,11 +39,14 @@ function update(shown, fresh) {
   });
 }
 
-/** @returns {Promise<void>} */
-async function refresh() {
+/**
+ * @param {string} selector The part of the page to bring up to date.
+ * @returns {Promise<void>}
+ */
+async function refresh(selector) {
   const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const [shown, fresh] = [document.querySelector("main"), page.querySelector("main")];
+  const [shown, fresh] = [document.querySelector(selector), page.querySelector(selector)];
   if (!shown || !fresh) throw new Error("the answer is not a page of the dashboard");
   const focused = document.activeElement;
   update(shown, fresh);
@@ -52,13 +55,31 @@ async function refresh() {
   if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
-/** @returns {Promise<void>} */
+/**
+ * A page that is held still keeps its verdict current, so that it never calls a dead host ready.
+ * @returns {Promise<void>}
+ */
 async function follow() {
-  if (!document.hidden && document.querySelector("#follow:checked")) {
-    const answered = await refresh().then(() => true, () => false);
+  if (!document.hidden) {
+    const part = document.querySelector("#follow:checked") ? "main" : "#verdict";
+    const answered = await refresh(part).then(() => true, () => false);
     document.querySelector("#stale")?.toggleAttribute("hidden", answered);
+    if (!answered) document.title = "No answer · mbongo-worker";
   }
   setTimeout(follow, INTERVAL_MS);
 }
 
+/**
+ * Selects the command too, which shows what was copied and serves where the clipboard is refused.
+ * @param {MouseEvent} click
+ * @returns {void}
+ */
+function copy({ target }) {
+  const command = target instanceof Element && target.matches(".copy") && target.previousElementSibling;
+  if (!command) return;
+  getSelection()?.selectAllChildren(command);
+  navigator.clipboard.writeText(command.textContent).then(() => (target.textContent = "Copied"), () => {});
+}
+
+document.addEventListener("click", copy);
 setTimeout(follow, INTERVAL_MS);

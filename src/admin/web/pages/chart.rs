@@ -1,5 +1,7 @@
 //! Bar charts of the [`Slot`]s, as inline SVG.
 
+use std::ops::Range;
+
 use maud::{Markup, html};
 
 use super::{
@@ -17,14 +19,16 @@ struct Series {
 pub struct Chart {
     title: &'static str,
     unit: fn(u64) -> String,
-    /// Each is drawn over the one before it.
     series: &'static [Series],
+    /// Whether each series stands on the one before it. Otherwise it is drawn in front, and must be no taller.
+    is_stacked: bool,
 }
 
 pub const CHARTS: [Chart; 3] = [
     Chart {
         title: "Latency, registration to anchor",
         unit: duration,
+        is_stacked: false,
         series: &[
             Series { name: "slowest", tone: "pale", value: |slot| slot.slowest_ms },
             Series { name: "mean", tone: "busy", value: Slot::mean_ms },
@@ -33,14 +37,16 @@ pub const CHARTS: [Chart; 3] = [
     Chart {
         title: "Throughput",
         unit: count,
+        is_stacked: true,
         series: &[
             Series { name: "anchored", tone: "good", value: |slot| slot.anchored },
-            Series { name: "failed attempts", tone: "bad thin", value: |slot| slot.failed_attempts },
+            Series { name: "failed attempts", tone: "bad", value: |slot| slot.failed_attempts },
         ],
     },
     Chart {
         title: "Engine memory",
         unit: bytes,
+        is_stacked: false,
         series: &[Series { name: "peak of one engine", tone: "memory", value: |slot| slot.memory_bytes }],
     },
 ];
@@ -49,8 +55,7 @@ impl Chart {
     /// The legend gives the figures for the whole span, so the drawing is not needed to read them.
     pub fn draw(&self, slots: &[(u64, Slot)]) -> Markup {
         let whole = slots.iter().fold(Slot::default(), |sum, (_, slot)| sum.merge(slot));
-        let values = slots.iter().flat_map(|(_, slot)| self.series.iter().map(|series| (series.value)(slot)));
-        let top = values.max().unwrap_or(0);
+        let top = slots.iter().flat_map(|(_, slot)| self.column(slot)).map(|(_, bar)| bar.end).max().unwrap_or(0);
         html! {
             figure.card {
                 figcaption {
@@ -76,14 +81,26 @@ impl Chart {
         (self.unit)((series.value)(slot))
     }
 
+    /// The bars of one slot, each with the values that it reaches from and to.
+    fn column(&self, slot: &Slot) -> Vec<(&Series, Range<u64>)> {
+        let (mut bars, mut base) = (Vec::new(), 0);
+        for series in self.series.iter().filter(|series| (series.value)(slot) > 0) {
+            let end = base + (series.value)(slot);
+            bars.push((series, base..end));
+            if self.is_stacked {
+                base = end;
+            }
+        }
+        bars
+    }
+
     fn bars(&self, slots: &[(u64, Slot)], top: u64) -> Markup {
         let columns = slots.len() as u64;
         html! {
             @for (column, (from_ms, slot)) in (0..).zip(slots) {
-                @for series in self.series.iter().filter(|series| (series.value)(slot) > 0) {
-                    @let value = (series.value)(slot);
+                @for (series, bar) in self.column(slot) {
                     rect.(series.tone) x=(percent(column, columns)) width=(percent(4, 5 * columns))
-                        y=(percent(top - value, top)) height=(percent(value, top)) {
+                        y=(percent(top - bar.end, top)) height=(percent(bar.end - bar.start, top)) {
                         title { (time_of_day(*from_ms)[..5]) " · " (self.figure(series, slot)) " " (series.name) }
                     }
                 }

@@ -8,13 +8,14 @@ use super::{
     super::Site,
     Page,
     chart::CHARTS,
-    host,
-    parts::{count, moments, task_table},
+    events, host,
+    parts::count,
+    table::{Dated, Tables},
+    task_query::{self, ANCHORING, ANCHORING_STATES, ANY_CODE},
 };
 use crate::{
     actors::Health,
-    admin::view::Moment,
-    journal::{Filter, Journal, State, Tally, Task},
+    journal::{Journal, State, Tally, Task},
 };
 
 const ROWS: usize = 8;
@@ -39,6 +40,7 @@ impl Span {
 }
 
 #[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Query {
     #[serde(default)]
     span: Span,
@@ -47,41 +49,46 @@ pub struct Query {
 pub fn page(site: &Site, Query { span }: Query) -> anyhow::Result<Page> {
     let (context, journal) = (&site.context, &site.context.journal);
     let (health, now_ms) = (context.health.read(Health::clone), journal.now_ms());
-    let anchored = journal.list(&Filter { state: Some(State::Anchored), ..Filter::default() }, ROWS)?;
-    let events = Moment::of_host(journal, 0..u64::MAX, ROWS)?;
+    let (tables, anchored) = (Tables::new(site)?, site.anchored_lately.tasks(journal)?);
     let body = html! {
         h1.unseen { "Overview" }
         (tiles(&journal.meta()?.unwrap_or_default()))
+        (queue(journal, &tables))
         (host::cards(context, &health))
         (charts(site, span, now_ms))
-        (queue(journal, &health, now_ms))
-        div.halves {
-            section.card {
-                div.heading { h2 { "Anchored lately" } a href="/tasks" { "All tasks" } }
-                @if anchored.is_empty() { p.empty { "None yet. Try " code { "mbongo-worker submit FILE" } "." } }
-                @else { (task_table("anchored", &anchored, &health, now_ms)) }
+        section.card {
+            div.heading {
+                h2 { "Anchored lately" }
+                span { a href=(task_query::of_code(ANY_CODE)) { "Tasks with failures" } " · " a href="/tasks" { "All tasks" } }
             }
-            section.card { div.heading { h2 { "Host events" } } (moments(events.iter().rev(), now_ms)) }
+            @if anchored.is_empty() { p.empty { "None yet. Try " code { "mbongo-worker submit FILE" } "." } }
+            @else { (tables.draw("anchored", &anchored, Dated::Anchored)) }
         }
+        section.card #events { div.heading { h2 { "Host events" } } (events::list(journal, ROWS)?) }
     };
     Ok(Page::new("Overview", body))
 }
 
 fn tiles(tally: &Tally) -> Markup {
-    let tiles = [
-        ("Awaiting input", State::Seen),
-        ("Queued", State::Queued),
-        ("Running", State::Running),
-        ("Receipt sent", State::Sent),
-        ("Anchored", State::Anchored),
-        ("Parked", State::Parked),
-    ];
-    html! {
-        nav.tiles aria-label="Tasks by state" { @for (name, state) in tiles {
-            a.card.alarm[state == State::Parked && tally.of(state) > 0] href={ "/tasks?state=" (state) } {
-                b { (count(tally.of(state))) } (name)
+    let tile = |label: &str, state: &str, states: &[State]| {
+        let tasks: u64 = states.iter().map(|state| tally.of(*state)).sum();
+        html! {
+            a.card.alarm[states == [State::Parked] && tasks > 0] href={ "/tasks?state=" (state) } {
+                b { (count(tasks)) } (label)
             }
-        } }
+        }
+    };
+    let of_state = |label: &str, state: State| tile(label, &state.to_string(), &[state]);
+    html! {
+        nav.tiles aria-label="Tasks by state" {
+            (of_state("Awaiting input", State::Seen))
+            (of_state("Queued", State::Queued))
+            (of_state("Running", State::Running))
+            (tile("Anchoring", ANCHORING, &ANCHORING_STATES))
+            (of_state("Anchored", State::Anchored))
+            (of_state("Parked", State::Parked))
+            (of_state("Cancelled", State::Cancelled))
+        }
     }
 }
 
@@ -100,10 +107,10 @@ fn charts(site: &Site, span: Span, now_ms: u64) -> Markup {
     }
 }
 
-/// The tasks in work, then those that have waited longest.
-fn queue(journal: &Journal, health: &Health, now_ms: u64) -> Markup {
+/// The tasks that run, those that are being anchored, then those that have waited longest.
+fn queue(journal: &Journal, tables: &Tables) -> Markup {
     let (head, total) = journal.unfinished(|tasks| {
-        let order = |task: &&Task| (task.state == State::Queued, task.position());
+        let order = |task: &&Task| (task.state != State::Running, task.state == State::Queued, task.position());
         let mut head: Vec<_> = tasks.values().collect();
         if head.len() > ROWS {
             head.select_nth_unstable_by_key(ROWS, order);
@@ -116,7 +123,7 @@ fn queue(journal: &Journal, health: &Health, now_ms: u64) -> Markup {
         section.card {
             div.heading { h2 { "Queue" @if total > ROWS { " " small { (ROWS) " of " (count(total as u64)) } } } }
             @if head.is_empty() { p.empty { "Nothing is waiting." } }
-            @else { (task_table("queue", &head, health, now_ms)) }
+            @else { (tables.draw("queue", &head, Dated::Seen)) }
         }
     }
 }

@@ -3,10 +3,11 @@
 use indicatif::{HumanBytes, HumanCount};
 use maud::{Markup, html};
 
-use super::super::trends::latency_ms;
+pub use crate::id_prefix::short;
 use crate::{
     actors::Health,
-    admin::view::{self, Moment, SHORT_ID},
+    admin::view::{self, Moment},
+    ids::TaskId,
     journal::{State, Task},
 };
 
@@ -18,8 +19,8 @@ pub fn bytes(bytes: u64) -> String {
     HumanBytes(bytes).to_string()
 }
 
-pub fn short(id: impl std::fmt::Display) -> String {
-    format!("{id:.SHORT_ID$}")
+pub fn task_link(id: TaskId) -> Markup {
+    html! { a.id href={ "/tasks/" (id) } { (short(id)) } }
 }
 
 /// A part of an SVG's width or height. Drawing in percent keeps text at its size on any screen.
@@ -54,13 +55,15 @@ pub fn badge(state: State) -> Markup {
     html! { span.badge.(tone) { (state) } }
 }
 
-/// A hint, with what stands between backticks set as code.
+/// A text with what stands between backticks set as code.
+pub fn with_code(text: &str) -> Markup {
+    html! { @for (index, piece) in text.split('`').enumerate() {
+        @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+    } }
+}
+
 pub fn hint(text: &str) -> Markup {
-    html! {
-        p.hint { @for (index, piece) in text.split('`').enumerate() {
-            @if index % 2 == 1 { code { (piece) } } @else { (piece) }
-        } }
-    }
+    html! { p.hint { (with_code(text)) } }
 }
 
 /// How far the attempt that runs has come.
@@ -73,37 +76,6 @@ pub fn progress(health: &Health, task: &Task) -> Option<String> {
     })
 }
 
-/// `name` keeps the ids of rows apart when a page has two tables.
-pub fn task_table(name: &str, tasks: &[Task], health: &Health, now_ms: u64) -> Markup {
-    html! {
-        table.tasks {
-            thead { tr {
-                th { "Task" } th { "State" } th { "Seen" } th.number { "Attempts" } th.number { "Time" } th { "Note" }
-            } }
-            tbody { @for task in tasks { (task_row(name, task, health, now_ms)) } }
-        }
-    }
-}
-
-fn task_row(table: &str, task: &Task, health: &Health, now_ms: u64) -> Markup {
-    let registration = task.registration.filter(|_| task.state.is_unfinished());
-    let time_ms = latency_ms(task).or(registration.map(|registration| now_ms.saturating_sub(registration.at_ms)));
-    html! {
-        tr id={ (table) "-" (task.id) } {
-            td { a.id href={ "/tasks/" (task.id) } { (short(task.id)) } }
-            td { (badge(task.state)) }
-            td { (when(task.seen_at_ms, now_ms)) }
-            td.number { (task.attempts.len()) }
-            td.number { @if let Some(time_ms) = time_ms { (view::duration(time_ms)) } }
-            td.note {
-                @if let Some(progress) = progress(health, task) { (progress) }
-                @else if let Some(anchor) = task.anchor { "receipt in block " (count(anchor.height)) }
-                @else if let Some(failure) = task.last_failure() { (failure) }
-            }
-        }
-    }
-}
-
 pub fn tone_of(moment: &Moment) -> &'static str {
     match moment.event.as_str() {
         "attempt_failed" | "parked" | "engine_exited" | "actor_failed" | "paused" | "chain_unwound" => "bad",
@@ -113,10 +85,7 @@ pub fn tone_of(moment: &Moment) -> &'static str {
     }
 }
 
-pub fn moments<'a>(moments: impl Iterator<Item = &'a Moment>, now_ms: u64) -> Markup {
-    html! {
-        ol.moments { @for moment in moments {
-            li { (when(moment.at_ms, now_ms)) span.dot.(tone_of(moment)) {} span { (moment.text) } }
-        } }
-    }
+/// An item of an `ol.moments`, with `more` after its text.
+pub fn moment(moment: &Moment, more: Markup, now_ms: u64) -> Markup {
+    html! { li { (when(moment.at_ms, now_ms)) span.dot.(tone_of(moment)) {} span { (moment.text) (more) } } }
 }
