@@ -14,6 +14,7 @@ pub mod client_names;
 pub mod clock;
 pub mod contract;
 pub mod core_dumps;
+pub mod current;
 pub mod data_dir;
 pub mod decode;
 pub mod devnet;

@@ -44,7 +44,7 @@ impl EngineContext {
     fn actors(self) -> Vec<Child> {
         let verifier = Verifier {
             engine: self.engine.clone(),
-            profiles: self.profiles.clone(),
+            profiles: self.profiles.get().runnable.as_slice().into(),
             health: self.health.clone(),
             lifecycle: self.lifecycle.clone(),
         };

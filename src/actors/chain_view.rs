@@ -110,7 +110,7 @@ impl ChainView {
         foreign.insert(task.id(), (task.clone(), height));
     }
 
-    /// Has only these submitters' tasks journalled. It must be called before the Watcher starts.
+    /// Has only these submitters' tasks journalled. The Watcher looks back for the tasks of a key that is new.
     pub fn allow(&self, submitters: Submitters) {
         self.facts().allowed = submitters;
     }

@@ -3,13 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    ChainView, HealthHandle, Lifecycle, Pause, WorkSource, preflight,
+    ChainView, HealthHandle, Lifecycle, Pause, Profiles, WorkSource, preflight,
     scheduler::message::{ANSWER_LIMIT, Message as SchedulerMessage},
     wiring::Peer,
 };
 use crate::{
     chain::{Chain, Key, Network},
     client_names::ClientNames,
+    current::Current,
     ids::{SpecDigest, TaskId},
     journal::{self, Cursor, HostEvent, Journal},
     profile::Profile,
@@ -49,8 +50,8 @@ pub struct Context {
     pub chain: Arc<dyn Chain>,
     pub network: Network,
     pub key: Key,
-    pub profiles: Arc<[Profile]>,
-    pub settings: Settings,
+    pub profiles: Current<Profiles>,
+    pub settings: Current<Settings>,
     pub health: HealthHandle,
     pub chain_view: ChainView,
     pub lifecycle: Lifecycle,
@@ -74,8 +75,8 @@ impl Context {
             chain,
             network,
             key,
-            profiles,
-            settings,
+            profiles: Current::new(Profiles::offering(&profiles)),
+            settings: Current::new(settings),
             chain_view: ChainView::default(),
             lifecycle: Lifecycle::default(),
             scheduler: Peer::default(),
@@ -83,10 +84,6 @@ impl Context {
         };
         context.publish_cursor(&cursor);
         Ok(Arc::new(context))
-    }
-
-    pub fn profile(&self, digest: SpecDigest) -> Option<&Profile> {
-        self.profiles.iter().find(|profile| profile.job.digest == digest)
     }
 
     /// Where engines get their work from the Scheduler.
@@ -139,7 +136,7 @@ impl Context {
             if is_settled() && is_empty() {
                 return;
             }
-            tokio::time::sleep(self.settings.chain_poll).await;
+            tokio::time::sleep(self.settings.get().chain_poll).await;
         }
     }
 }

@@ -8,12 +8,12 @@ use std::{
     time::Duration,
 };
 
-use super::{HealthHandle, Lifecycle, WorkSource};
+use super::{HealthHandle, Lifecycle, Profiles, WorkSource};
 use crate::{
+    current::Current,
     engine::{Engine, STALL_TIMEOUT},
     ids::Generation,
     journal::{HostEvent, Journal},
-    profile::Profile,
 };
 
 /// How far back the last generation is looked for at start-up.
@@ -37,7 +37,7 @@ impl Default for EngineSettings {
 
 pub struct EngineContext {
     pub engine: Arc<dyn Engine>,
-    pub profiles: Arc<[Profile]>,
+    pub profiles: Current<Profiles>,
     pub work_source: Arc<dyn WorkSource>,
     pub settings: EngineSettings,
     pub generations: Generations,

@@ -137,6 +137,10 @@ impl HealthHandle {
             }
             HostEvent::Paused { reason } => tracing::warn!(%reason, "queue paused"),
             HostEvent::Resumed => tracing::info!("queue resumed"),
+            HostEvent::Reloaded { changes, needs_restart, overridden } => {
+                tracing::info!(?changes, ?needs_restart, ?overridden, "settings reloaded")
+            }
+            HostEvent::ReloadRefused { cause } => tracing::warn!(%cause, "reload refused; nothing was changed"),
             HostEvent::DrainStarted => tracing::info!("draining"),
             HostEvent::ChainUnwound { height } => {
                 tracing::warn!(height, "the chain has lost the blocks above this height")

@@ -59,10 +59,7 @@ impl Drop for EngineInUse<'_> {
         let generation = self.ready.tag.generation;
         match self.release.take().unwrap_or_else(|| replace("its Inference actor ended")) {
             Release::Broken(cause) => server.cast(server::Message::Broken(generation, cause)),
-            Release::Replace { cause, preset } => {
-                let preset = preset.unwrap_or_else(|| context.engine.preferred_preset());
-                server.cast(server::Message::Replace(generation, cause, preset));
-            }
+            Release::Replace { cause, preset } => server.cast(server::Message::Replace(generation, cause, preset)),
         }
     }
 }
@@ -105,6 +102,10 @@ impl Inference {
             if !ready.proof.still_holds(&*context.engine) {
                 return replace(FILES_CHANGED);
             }
+            // Its context size and its preset were chosen for the profiles that it was started for.
+            if !ready.profiles.covers(&context.profiles.get()) {
+                return replace("a profile was added");
+            }
             let order = if wanted { context.work_source.claim(self.offer(ready)).await } else { None };
             match order {
                 None => tokio::time::sleep(CLAIM_PAUSE).await,
@@ -129,7 +130,8 @@ impl Inference {
         FreeEngine {
             task: None,
             engine: ready.tag.clone(),
-            preferred_preset: self.context.engine.preferred_preset(),
+            job_specs: ready.profiles.runnable_specs(),
+            preferred_preset: self.context.engine.preferred_preset(&ready.profiles.runnable),
             reader_revision: READER_REVISION,
             runtime,
             model,
@@ -138,7 +140,7 @@ impl Inference {
 
     async fn run(&self, ready: &ReadyEngine, assignment: Assignment) -> Result<(), Release> {
         let Assignment { attempt, spec, text, progress, mut done } = assignment;
-        let Some(profile) = self.context.profiles.iter().find(|profile| profile.job.digest == spec) else {
+        let Some(profile) = ready.profiles.find_runnable(spec) else {
             let _ = done.send(Report::Void(Code::JobSpecNotFound.because("this engine does not serve the job spec")));
             return Ok(());
         };

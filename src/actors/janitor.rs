@@ -6,7 +6,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::{sync::broadcast, time::Instant};
 
 use super::{
-    Context,
+    Context, Settings,
     policy::expiry::Expiry,
     wiring::{Background, Wake},
 };
@@ -30,6 +30,8 @@ pub struct Janitor(pub Arc<Context>);
 pub struct JanitorState {
     expiry: Expiry,
     started_at: Instant,
+    /// The retention and the history that `expiry` and the times below were set by.
+    keeps: (Duration, Duration),
     observed_at: Instant,
     sweep_at: Instant,
     review_at: Instant,
@@ -45,11 +47,12 @@ impl Actor for Janitor {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Wake>, (): ()) -> Result<JanitorState, ActorProcessingErr> {
-        let Context { journal, settings, .. } = &*self.0;
+        let (journal, settings) = (&self.0.journal, self.0.settings.get());
         let now = Instant::now();
         Ok(JanitorState {
             expiry: Expiry::new(last_believed_time(journal)?, settings.retention, settings.history),
             started_at: now,
+            keeps: (settings.retention, settings.history),
             observed_at: now,
             sweep_at: now,
             review_at: now,
@@ -61,6 +64,12 @@ impl Actor for Janitor {
 
     async fn handle(&self, _: ActorRef<Wake>, wake: Wake, state: &mut JanitorState) -> Result<(), ActorProcessingErr> {
         let now = Instant::now();
+        let Settings { retention, history, .. } = *self.0.settings.get();
+        if state.keeps != (retention, history) {
+            state.keeps = (retention, history);
+            state.expiry = Expiry::new(state.expiry.time, retention, history);
+            (state.review_at, state.save_at) = (now, now);
+        }
         state.expiry.observe(self.0.journal.now_ms(), now - state.observed_at);
         state.observed_at = now;
         if self.0.journal.fault().is_none()
@@ -85,7 +94,7 @@ fn last_believed_time(journal: &Journal) -> Result<BelievedTime, Error> {
 
 impl Janitor {
     async fn round(&self, state: &mut JanitorState, now: Instant) -> Result<(), Error> {
-        let Context { journal, settings, .. } = &*self.0;
+        let (journal, settings) = (&self.0.journal, self.0.settings.get());
         let shortest_keep = settings.retention.min(settings.history);
         let faults = journal.fault_count();
         if now >= state.sweep_at || faults != state.swept_faults {
@@ -111,7 +120,7 @@ impl Janitor {
 
     /// Forgets old histories, and finds the payloads that the index of retained ones does not show as due.
     async fn review(&self, expiry: &Expiry) -> Result<(), Error> {
-        let Context { journal, settings, .. } = &*self.0;
+        let (journal, settings) = (&self.0.journal, self.0.settings.get());
         let before_ms = expiry.cutoff_ms(settings.history);
         let end = |task: &Task| self.expire(task, expiry).or_else(|| self.forget(task, expiry));
         for state in [State::Seen, State::Anchored, State::Cancelled] {
@@ -126,7 +135,7 @@ impl Janitor {
     }
 
     fn expire(&self, task: &Task, expiry: &Expiry) -> Option<Change> {
-        let retention = self.0.settings.retention;
+        let retention = self.0.settings.get().retention;
         let since_ms = task.kept_since_ms()?;
         // A clock that was set back between two of the Janitor's readings shows in the order of the task's dates.
         let is_due = expiry.has_passed(since_ms, retention) && expiry.has_passed(task.seen_at_ms, retention);
@@ -135,7 +144,7 @@ impl Janitor {
     }
 
     fn forget(&self, task: &Task, expiry: &Expiry) -> Option<Change> {
-        let history = self.0.settings.history;
+        let history = self.0.settings.get().history;
         let is_old = expiry.has_passed(task.updated_at_ms, history) && expiry.has_passed(task.seen_at_ms, history);
         (is_old && !task.has_input && !task.has_result).then_some(Change::Forget(task.id, task.version))
     }

@@ -1,15 +1,13 @@
 //! Reads a task's input from the vault and puts it through the contract's eight checks.
 
-use std::sync::Arc;
-
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 
-use super::FreeEngine;
+use super::{FreeEngine, Profiles};
 use crate::{
-    contract::{Code, Failure, Job, preflight::Gate},
+    contract::{Code, Failure, preflight::Gate},
+    current::Current,
     ids::SpecDigest,
     journal::{self, Journal, Task},
-    profile::Profile,
     vault::Kind,
 };
 
@@ -34,12 +32,12 @@ pub enum Verdict {
 #[derive(Clone)]
 pub struct Preflight {
     journal: Journal,
-    jobs: Arc<[Job]>,
+    profiles: Current<Profiles>,
 }
 
 impl Preflight {
-    pub fn new(journal: &Journal, profiles: &[Profile]) -> Self {
-        Self { journal: journal.clone(), jobs: profiles.iter().map(|profile| profile.job.clone()).collect() }
+    pub fn new(journal: &Journal, profiles: &Current<Profiles>) -> Self {
+        Self { journal: journal.clone(), profiles: profiles.clone() }
     }
 
     async fn check(&self, task: &Task, offer: &FreeEngine) -> Verdict {
@@ -50,7 +48,8 @@ impl Preflight {
             }
             Err(error) => return Verdict::Unreadable(error),
         };
-        let gate = Gate { jobs: &self.jobs, runtime: &offer.runtime, model: Some(offer.model) };
+        let jobs: Vec<_> = self.profiles.get().runnable.iter().map(|profile| profile.job.clone()).collect();
+        let gate = Gate { jobs: &jobs, runtime: &offer.runtime, model: Some(offer.model) };
         match gate.admit(&task.execution_spec, task.input_commitment, &input) {
             Ok(admitted) => Verdict::Admitted { spec: admitted.job.digest, text: admitted.text },
             Err(failure) => match failure.code {

@@ -7,7 +7,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
-    EngineContext, EngineHealth, HealthHandle, supervisor, verifier,
+    EngineContext, EngineHealth, HealthHandle, Profiles, supervisor, verifier,
     wiring::{Background, Peer},
 };
 use crate::{
@@ -31,6 +31,8 @@ pub struct ReadyEngine {
     pub instance: Arc<dyn Instance>,
     pub tag: EngineTag,
     pub proof: VerifiedModel,
+    /// What it was started for.
+    pub profiles: Arc<Profiles>,
 }
 
 pub enum Message {
@@ -42,8 +44,8 @@ pub enum Message {
     Answered,
     /// This generation has died or cannot be trusted, for this cause.
     Broken(Generation, String),
-    /// This generation is sound but must go, for this cause. The next gets this preset.
-    Replace(Generation, String, String),
+    /// This generation is sound but must go, for this cause. The next gets this preset, or else the preferred one.
+    Replace(Generation, String, Option<String>),
 }
 
 #[derive(Clone)]
@@ -88,7 +90,7 @@ impl Actor for Server {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
-        Ok(State { owned: None, asker: None, work: self.bring_up(&myself, self.context.engine.preferred_preset()) })
+        Ok(State { owned: None, asker: None, work: self.bring_up(&myself, None) })
     }
 
     async fn handle(
@@ -136,18 +138,21 @@ impl Actor for Server {
 }
 
 impl Server {
-    fn bring_up(&self, myself: &ActorRef<Message>, preset: String) -> Background {
+    fn bring_up(&self, myself: &ActorRef<Message>, preset: Option<String>) -> Background {
         let this = self.clone();
-        Background::report(myself, async move { this.start_once_verified(&preset).await })
+        Background::report(myself, async move { this.start_once_verified(preset).await })
     }
 
-    async fn start_once_verified(&self, preset: &str) -> Message {
+    async fn start_once_verified(&self, preset: Option<String>) -> Message {
         let engine = &*self.context.engine;
         loop {
             let began = Instant::now();
-            match start_verified(engine, &self.verifier, engine.start(preset)).await {
+            let profiles = self.context.profiles.get();
+            let preset = preset.clone().unwrap_or_else(|| engine.preferred_preset(&profiles.runnable));
+            let started = start_verified(engine, &self.verifier, engine.start(&preset, &profiles.runnable)).await;
+            match started {
                 Ok((proof, Ok(instance))) => {
-                    let ready = self.warm(instance, proof, preset).await;
+                    let ready = self.warm(instance, proof, &preset, profiles).await;
                     return Message::Started(ready.map(Box::new), began.elapsed());
                 }
                 Ok((_, Err(failure))) => return Message::Started(Err(failure), began.elapsed()),
@@ -166,6 +171,7 @@ impl Server {
         instance: Arc<dyn Instance>,
         proof: VerifiedModel,
         preset: &str,
+        profiles: Arc<Profiles>,
     ) -> Result<ReadyEngine, Failure> {
         let stalled = |_| Code::InferenceFailed.because("engine stalled while evaluating the system prompts");
         timeout(WARMING_LIMIT, instance.warm()).await.map_err(stalled)??;
@@ -174,7 +180,7 @@ impl Server {
             generation: self.context.generations.take_next(),
             preset: preset.to_owned(),
         };
-        Ok(ReadyEngine { instance, tag, proof })
+        Ok(ReadyEngine { instance, tag, proof, profiles })
     }
 
     async fn adopt(&self, myself: &ActorRef<Message>, engine: ReadyEngine, load_time: Duration, state: &mut State) {

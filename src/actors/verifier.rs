@@ -42,6 +42,7 @@ fn no_verdict() -> Failure {
 #[derive(Clone)]
 pub struct Verifier {
     pub engine: Arc<dyn Engine>,
+    /// Those of the start. A reload adds only profiles that name the same files.
     pub profiles: Arc<[Profile]>,
     pub health: HealthHandle,
     pub lifecycle: Lifecycle,

@@ -27,6 +27,9 @@ pub struct FreeEngine {
     /// The task that a fleet node was delivered. The host's own engines take whichever is next.
     pub task: Option<TaskId>,
     pub engine: EngineTag,
+    /// The job specs that it was started for. A node sends none: it is only delivered tasks of its own.
+    #[serde(skip)]
+    pub job_specs: Vec<SpecDigest>,
     pub preferred_preset: String,
     /// A fleet node may run another release than its coordinator.
     pub reader_revision: u32,

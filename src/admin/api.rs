@@ -5,9 +5,13 @@ use std::{collections::BTreeSet, pin::pin, sync::Arc};
 use anyhow::bail;
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
-use tokio::{net::UnixStream, sync::broadcast::error::RecvError};
+use tokio::{
+    net::UnixStream,
+    sync::{broadcast::error::RecvError, mpsc},
+};
 
 use super::{
+    reload::{self, ReloadMode, ReloadRequest},
     usage,
     view::{self, Action, Detail, Jobs, Moment, TaskView},
     wire::{self, Frame, Greeting, PROTOCOL, Writer},
@@ -45,6 +49,10 @@ pub enum Request {
     Status,
     /// The [`DrainWait`], again whenever it changes, until the host exits.
     Drain,
+    /// The id of each parked task that needs the present pin to be retried.
+    Strandable,
+    /// What was [`Reloaded`](super::Reloaded).
+    Reload(ReloadMode),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -70,6 +78,9 @@ pub struct Status {
     pub unfinished: usize,
     pub parked: u64,
     pub pin: Option<Pin>,
+    /// Whether a running host can be asked to reload.
+    #[serde(default)]
+    pub can_reload: bool,
     /// Why a running host is not ready.
     pub problems: Vec<String>,
     /// Whether the chain has yet to be read again, after a loss of blocks or an import. Tasks may come back then.
@@ -86,7 +97,7 @@ pub enum DrainWait {
 }
 
 pub(super) enum Subject {
-    Running(Arc<Context>),
+    Running(Arc<Context>, Option<mpsc::Sender<ReloadRequest>>),
     Stopped(Journal),
 }
 
@@ -108,9 +119,9 @@ impl Subject {
     }
 
     async fn answer(&self, request: Request, out: &mut Writer) -> anyhow::Result<()> {
-        let (journal, host) = match self {
-            Self::Running(context) => (&context.journal, Some(&**context)),
-            Self::Stopped(journal) => (journal, None),
+        let (journal, host, reloads) = match self {
+            Self::Running(context, reloads) => (&context.journal, Some(&**context), reloads.as_ref()),
+            Self::Stopped(journal) => (journal, None, None),
         };
         match (request, host) {
             (Request::List { filter, limit }, _) => list(journal, filter, limit, out).await,
@@ -124,19 +135,25 @@ impl Subject {
             (Request::Check, _) => out.item(journal.check().await?).await,
             (Request::Export, _) => export(journal, out).await,
             (Request::Act(action, selection), _) => act(journal, action, selection, out).await,
-            (Request::Status, _) => out.item(status(journal, host)?).await,
+            (Request::Status, _) => out.item(status(journal, host, reloads.is_some())?).await,
             (Request::Drain, Some(host)) => drain(host, out).await,
             (Request::Drain, None) => bail!("no host is running on this data folder, so there is nothing to drain"),
+            (Request::Strandable, _) => strandable(journal, out).await,
+            (Request::Reload(mode), Some(_)) => out.item(reload::ask(reloads, mode).await?).await,
+            (Request::Reload(_), None) => {
+                bail!("no host is running on this data folder; one reads the file at its start")
+            }
         }
     }
 }
 
-fn status(journal: &Journal, host: Option<&Context>) -> Result<Status, journal::Error> {
+fn status(journal: &Journal, host: Option<&Context>, can_reload: bool) -> Result<Status, journal::Error> {
     Ok(Status {
         running: host.is_some(),
         unfinished: journal.unfinished(|tasks| tasks.len()),
         parked: journal.meta::<Tally>()?.unwrap_or_default().of(State::Parked),
         pin: journal.meta()?,
+        can_reload,
         reconciling: journal.meta::<journal::Cursor>()?.is_some_and(|cursor| cursor.reconciling),
         problems: host.map(|host| host.health.read(super::web::obstacles)).unwrap_or_default(),
     })
@@ -249,6 +266,13 @@ impl Action {
     }
 }
 
+async fn strandable(journal: &Journal, out: &mut Writer) -> anyhow::Result<()> {
+    for task in journal.parked_with_payload()? {
+        out.item(task.id).await?;
+    }
+    Ok(())
+}
+
 async fn drain(host: &Context, out: &mut Writer) -> anyhow::Result<()> {
     let (mut entries, mut told) = (host.journal.follow(), None);
     host.drain().await;
@@ -262,6 +286,6 @@ async fn drain(host: &Context, out: &mut Writer) -> anyhow::Result<()> {
             out.send(Frame::Item(wait)).await?;
         }
         // Any record is a reason to count again, and so is having missed some. A lag leaves none.
-        let _ = tokio::time::timeout(host.settings.chain_poll, entries.recv()).await;
+        let _ = tokio::time::timeout(host.settings.get().chain_poll, entries.recv()).await;
     }
 }

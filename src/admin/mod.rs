@@ -3,6 +3,7 @@
 
 mod api;
 mod client;
+mod reload;
 mod restore;
 mod socket;
 pub mod usage;
@@ -12,6 +13,7 @@ mod wire;
 
 pub use api::{DrainWait, Outcome, Request, Selection, Status};
 pub use client::Client;
+pub use reload::{ReloadMode, ReloadRequest, Reloaded};
 pub use restore::restore;
 pub use socket::Socket;
 pub use view::Action;

@@ -12,17 +12,21 @@ use std::{
 use anyhow::Context as _;
 use tokio::{
     net::{UnixListener, UnixStream},
+    sync::mpsc,
     task::JoinSet,
 };
 
-use super::api::Subject;
+use super::{ReloadRequest, api::Subject};
 use crate::{actors::Context, data_dir::DataDir};
 
 /// Further clients wait their turn.
 const MAX_CLIENTS: usize = 64;
 const ACCEPT_ERROR_PAUSE: Duration = Duration::from_millis(100);
 
-pub struct Socket(UnixListener);
+pub struct Socket {
+    listener: UnixListener,
+    reloads: Option<mpsc::Sender<ReloadRequest>>,
+}
 
 impl Socket {
     /// The caller must hold the folder's journal: that is what makes a socket found there a stale one.
@@ -36,9 +40,16 @@ impl Socket {
             // Until the mode is set, the folder's own keeps others out.
             let listener = UnixListener::bind(&path)?;
             fs::set_permissions(&path, fs::Permissions::from_mode(0o600))?;
-            Ok(Self(listener))
+            Ok(Self { listener, reloads: None })
         };
         bind().with_context(|| format!("cannot listen on {}", data_dir.admin_socket().display()))
+    }
+
+    /// Has requests to reload passed to the caller, who must answer them. Otherwise they are refused.
+    pub fn reload_requests(&mut self) -> mpsc::Receiver<ReloadRequest> {
+        let (sender, receiver) = mpsc::channel(MAX_CLIENTS);
+        self.reloads = Some(sender);
+        receiver
     }
 
     /// Answers until it is dropped, which also ends every exchange.
@@ -47,8 +58,8 @@ impl Socket {
         loop {
             tokio::select! {
                 Some(_) = clients.join_next() => {}
-                accepted = self.0.accept(), if clients.len() < MAX_CLIENTS => match accepted {
-                    Ok((stream, _)) => _ = clients.spawn(Subject::Running(context.clone()).converse(stream)),
+                accepted = self.listener.accept(), if clients.len() < MAX_CLIENTS => match accepted {
+                    Ok((stream, _)) => _ = clients.spawn(Subject::Running(context.clone(), self.reloads.clone()).converse(stream)),
                     Err(error) => {
                         tracing::warn!(%error, "the admin socket could not accept a client");
                         tokio::time::sleep(ACCEPT_ERROR_PAUSE).await;

@@ -4,7 +4,7 @@ use std::{net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
 
 use serde_json::json;
 
-use super::{Common, chain_flags::GenesisFlag, output, stop_signal};
+use super::{Common, chain_flags::GenesisFlag, output, service::ignore_hangups, stop_signal};
 use crate::{
     chain::Key,
     devnet::{Devnet, Options},
@@ -34,6 +34,7 @@ pub struct Args {
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let stop = stop_signal()?;
+    ignore_hangups()?;
     let network = args.era.network()?;
     let seed = args.authority_key_file.as_deref().map(files::read_key).transpose()?;
     let devnet = Devnet::start(Options {

@@ -9,6 +9,7 @@ use super::{Common, output};
 use crate::{
     admin::{Client, DrainWait, HostGone, Request, Status},
     data_dir::DataDir,
+    ids::TaskId,
 };
 
 #[derive(clap::Args)]
@@ -38,8 +39,13 @@ pub async fn run(_: Args, common: &Common) -> anyhow::Result<ExitCode> {
     if parked > 0 {
         eprintln!("{parked} tasks stay parked; see `mbongo-worker journal list --state parked`");
     }
+    let strandable: Vec<TaskId> = Client::open(&data_dir).await?.ask(Request::Strandable).await?.all().await?;
+    if !strandable.is_empty() {
+        eprintln!("a new model, runtime or executor key would strand these; to keep one, retry it and drain again:");
+        strandable.iter().for_each(|id| eprintln!("  {id}"));
+    }
     if common.json {
-        output::json(&json!({ "drained": true }))?;
+        output::json(&json!({ "drained": true, "would_strand": strandable }))?;
     } else {
         output::line("the queue is empty and the host has stopped");
     }

@@ -32,10 +32,17 @@ impl EngineFlags {
         Provisioner::for_user(self.github_mirror.as_deref())
     }
 
+    pub fn profile_names(&self, defaults: &[&str]) -> Vec<String> {
+        if self.profiles.is_empty() {
+            defaults.iter().map(ToString::to_string).collect()
+        } else {
+            self.profiles.clone()
+        }
+    }
+
     pub fn choice(&self, default_model: &str, default_profiles: &[&str]) -> Choice {
-        let defaults = || default_profiles.iter().map(ToString::to_string).collect();
         Choice {
-            profiles: if self.profiles.is_empty() { defaults() } else { self.profiles.clone() },
+            profiles: self.profile_names(default_profiles),
             model: self.model.as_deref().unwrap_or(default_model).to_owned(),
             runtime: self.runtime.clone(),
         }

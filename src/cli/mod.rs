@@ -20,6 +20,8 @@ mod node;
 mod output;
 mod profile;
 mod pull;
+mod reload;
+mod reloader;
 mod result;
 mod run;
 mod serve;
@@ -28,6 +30,7 @@ mod settings;
 mod status;
 mod submit;
 mod task;
+mod task_flags;
 mod tune;
 mod usage;
 mod verify;
@@ -62,6 +65,8 @@ struct Common {
     /// The form of log lines; RUST_LOG chooses their level
     #[arg(long, global = true, env = "MBONGO_WORKER_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     log_format: logging::Format,
+    #[arg(skip)]
+    in_force: settings::InForce,
 }
 
 macro_rules! commands {
@@ -114,6 +119,8 @@ commands! {
     Usage => usage,
     /// Retry or cancel tasks
     Task => task,
+    /// Apply the settings file to the running host
+    Reload => reload,
     /// Close registration, finish the queue and stop the host
     Drain => drain,
     /// List, import, write, check and score profiles

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{
     Common, output,
-    service::{FleetFlags, WorkerFlags, notify_systemd},
+    service::{FleetFlags, WorkerFlags, ignore_hangups, notify_systemd},
     stop_signal,
 };
 use crate::{
@@ -30,6 +30,7 @@ pub struct Args {
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let mut stop = std::pin::pin!(stop_signal()?);
+    ignore_hangups()?;
     let (node, name) = tokio::select! {
         started = start(args, common) => started?,
         () = &mut stop => return Ok(ExitCode::SUCCESS),

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context as _, ensure};
 use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
     Common, Exit,
@@ -16,8 +17,10 @@ use super::{
     front_flags::FrontFlags,
     name_flags::NameFlags,
     output,
-    service::{FleetFlags, WorkerFlags, notify_systemd, positive_duration, spelled},
+    reloader::Reloader,
+    service::{FleetFlags, WorkerFlags, notify_systemd},
     stop_signal,
+    task_flags::TaskFlags,
 };
 use crate::{
     actors::{Context, Settings},
@@ -44,21 +47,14 @@ pub struct Args {
     /// The time between the blocks of the embedded chain
     #[arg(long, value_name = "MS", default_value_t = 500, requires = "dev", value_parser = clap::value_parser!(u64).range(1..))]
     block_time_ms: u64,
-    /// Accept job specs, an executor or a chain that differ from this folder's pin
+    /// Accept a model, runtime, edited profile, executor or chain that differs from this folder's pin
     #[arg(long)]
     repin: bool,
     /// The dashboard, metrics and health routes; loopback only
     #[arg(long, env = "MBONGO_WORKER_ADMIN_LISTEN", value_name = "IP:PORT", default_value = "127.0.0.1:8741", value_parser = loopback)]
     admin_listen: SocketAddr,
-    /// How many failed attempts park a task
-    #[arg(long, env = "MBONGO_WORKER_MAX_ATTEMPTS", value_name = "N", default_value_t = Settings::default().max_attempts, value_parser = clap::value_parser!(u32).range(1..=100))]
-    max_attempts: u32,
-    /// How long an anchored result or a parked input is kept
-    #[arg(long, env = "MBONGO_WORKER_RETENTION", value_name = "DURATION", default_value = spelled(Settings::default().retention), value_parser = positive_duration)]
-    retention: Duration,
-    /// How long the records of an ended task are kept after its last event
-    #[arg(long, env = "MBONGO_WORKER_HISTORY", value_name = "DURATION", default_value = spelled(Settings::default().history), value_parser = positive_duration)]
-    history: Duration,
+    #[command(flatten)]
+    tasks: TaskFlags,
     #[command(flatten)]
     names: NameFlags,
     #[command(flatten)]
@@ -73,7 +69,9 @@ pub struct Args {
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let mut stop = std::pin::pin!(stop_signal()?);
-    let (mut host, devnet) = tokio::select! {
+    // One that comes during the start is kept until the host can reload.
+    let hangups = signal(SignalKind::hangup())?;
+    let (mut host, reloader, devnet) = tokio::select! {
         started = start(&args, common) => started?,
         () = &mut stop => return Ok(ExitCode::SUCCESS),
     };
@@ -87,6 +85,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     };
     let served: anyhow::Result<()> = tokio::select! {
         served = serving => served,
+        never = reloader.serve(hangups) => match never {},
         () = stop => Ok(()),
     };
     host.stop().await;
@@ -94,7 +93,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 }
 
 /// What is quick to refuse comes first, and nothing is evaluated before the pin has been checked.
-async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Devnet>)> {
+async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Reloader, Option<Devnet>)> {
     let (front, network) = (args.front.options().map_err(wrong_setting)?, args.chain.network().map_err(wrong_setting)?);
     let client_names = args.names.names().map_err(wrong_setting)?;
     if args.worker.engines == 0 && args.fleet.nats_url.is_none() {
@@ -108,18 +107,17 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Dev
     let key = host::executor_key(&data_dir, &journal)?;
     let devnet = if args.dev { Some(embed_chain(args, front.listen, &data_dir, &key).await?) } else { None };
     let chain = devnet.as_ref().map_or_else(|| args.chain.client(), Devnet::client)?;
-    let listeners = Listeners::bind(&data_dir, front, args.admin_listen).await?;
+    let listen = front.listen;
+    let mut listeners = Listeners::bind(&data_dir, front, args.admin_listen).await?;
     check_chain(&chain, args).await?;
     let link = args.fleet.connect(&data_dir, files::read_or_create_key).await?;
 
     let pin = journal.meta::<journal::Pin>()?.filter(|_| !args.repin);
     let engine = args.worker.resolve_for(if args.dev { DEV_MODEL } else { PINNED_MODEL }, pin.as_ref()).await;
     let engine = engine.map_err(|error| if error.is::<Unworkable>() { wrong_setting(error) } else { error })?;
-    let Args { max_attempts, retention, history, .. } = *args;
-    let settings = Settings { max_attempts, retention, history, client_names, ..Settings::default() };
+    let settings = Settings { client_names, ..args.tasks.applied_to(&Settings::default()) };
     let context = Context::new(journal, Arc::new(chain), network, key, engine.profiles().into(), settings)?;
-    let pinning = Pinning { repin: args.repin, optional_profile: args.worker.optional_profile().map(str::to_owned) };
-    pinning
+    Pinning { repin: args.repin }
         .apply(&context)
         .await
         .map_err(|error| if error.is::<journal::Error>() { error } else { wrong_setting(error) })?;
@@ -127,10 +125,16 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Option<Dev
         engine.prepare().await?;
     }
     let more_actors = link.iter().flat_map(|link| fleet::actors(&context, link)).collect();
-    Ok((
-        Host::start(&data_dir, context, listeners, Arc::new(engine), args.worker.settings(), more_actors).await,
-        devnet,
-    ))
+    let reloader = Reloader {
+        context: context.clone(),
+        engine: engine.clone(),
+        access: listeners.front.access.clone(),
+        listen,
+        in_force: common.in_force.clone(),
+        requests: listeners.socket.reload_requests(),
+    };
+    let host = Host::start(&data_dir, context, listeners, Arc::new(engine), args.worker.settings(), more_actors).await;
+    Ok((host, reloader, devnet))
 }
 
 fn loopback(text: &str) -> anyhow::Result<SocketAddr> {
@@ -175,8 +179,8 @@ fn announce(host: &Host, chain: &ChainFlags, devnet: Option<&Devnet>, json: bool
     let Host { front_url, admin_url, context, .. } = host;
     let (rpc_url, rest_url) =
         devnet.map_or((&chain.rpc_url, &chain.rest_url), |devnet| (&devnet.rpc_url, &devnet.rest_url));
-    let (executor, jobs) =
-        (context.key.address(), context.profiles.iter().map(|profile| (profile.name(), profile.job.digest)));
+    let (executor, profiles) = (context.key.address(), context.profiles.get());
+    let jobs = profiles.offered.iter().map(|profile| (profile.name(), profile.job.digest));
     if json {
         let job_specs: Vec<_> = jobs.map(|(name, digest)| json!({ "name": name, "digest": digest })).collect();
         return output::json(&json!({

@@ -4,6 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, ensure};
 use sd_notify::NotifyState;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::engine_flags::{self, LocalFlags};
 use crate::{
@@ -14,10 +15,13 @@ use crate::{
     files,
     fleet::{Link, LinkOptions},
     journal::Pin,
-    profile::mbongo,
+    profile::{Profile, mbongo},
     provision::Provisioner,
     vault::SealKey,
 };
+
+/// What a host or node serves unless it is told otherwise.
+pub const DEFAULT_PROFILES: &[&str] = &[PREFERRED_PROFILE];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engine")]
@@ -51,7 +55,7 @@ pub fn spelled(duration: Duration) -> String {
 
 impl WorkerFlags {
     /// The profile that is served beside the default one whenever its pins verify.
-    pub fn optional_profile(&self) -> Option<&'static str> {
+    fn optional_profile(&self) -> Option<&'static str> {
         self.local.setup.profiles.is_empty().then_some(mbongo::CURRENT)
     }
 
@@ -64,7 +68,7 @@ impl WorkerFlags {
     pub async fn resolve_for(&self, default_model: &str, pin: Option<&Pin>) -> anyhow::Result<Llama> {
         let flags = &self.local.setup;
         let provisioner = Provisioner { pinned_runtime: pin.and_then(Pin::runtime), ..flags.provisioner()? };
-        let mut setup = engine_flags::set_up(&provisioner, &flags.choice(default_model, &[PREFERRED_PROFILE])).await?;
+        let mut setup = engine_flags::set_up(&provisioner, &flags.choice(default_model, DEFAULT_PROFILES)).await?;
         if let Some(name) = self.optional_profile() {
             match provisioner.frozen(name, &setup).await {
                 Ok(profile) => setup.profiles.push(profile),
@@ -72,6 +76,16 @@ impl WorkerFlags {
             }
         }
         Ok(self.local.engine(setup, self.engines.into()))
+    }
+
+    /// The chosen profiles, for an engine that is already running. Nothing is downloaded.
+    pub fn profiles_at_hand(&self, engine: &Llama) -> anyhow::Result<Vec<Profile>> {
+        let (flags, setup) = (&self.local.setup, engine.setup());
+        let provisioner = flags.provisioner()?;
+        let mut profiles = provisioner.profiles_at_hand(&flags.profile_names(DEFAULT_PROFILES), setup)?;
+        profiles.extend(self.optional_profile().and_then(|name| provisioner.frozen_at_hand(name, setup).ok()));
+        engine.check_policies(&profiles)?;
+        Ok(profiles)
     }
 
     pub fn settings(&self) -> EngineSettings {
@@ -120,6 +134,17 @@ impl FleetFlags {
         let options = LinkOptions { url, credentials: self.nats_creds.clone(), ca: self.nats_ca.clone(), identity };
         Link::connect(&options, SealKey::new(key)).await.map(Some)
     }
+}
+
+/// For a service that has nothing to reload, and that SIGHUP would otherwise kill.
+pub fn ignore_hangups() -> std::io::Result<()> {
+    let mut hangups = signal(SignalKind::hangup())?;
+    tokio::spawn(async move {
+        while hangups.recv().await.is_some() {
+            tracing::warn!("SIGHUP is ignored: this command reads its settings only at its start");
+        }
+    });
+    Ok(())
 }
 
 /// Tells systemd, if it is listening, that the service is ready, and from then on how it is doing.

@@ -1,16 +1,68 @@
 //! Flags win over `MBONGO_WORKER_*` variables, which win over the TOML file. Every flag that has a
 //! variable is a key of that file, under its own name with underscores.
 
-use std::{collections::BTreeMap, fs, io::ErrorKind, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context, bail, ensure};
-use clap::{Arg, Command, CommandFactory, FromArgMatches};
+use anyhow::{Context, anyhow, bail, ensure};
+use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches, parser::ValueSource};
 
 use super::{Cli, Exit};
 
 pub const FILE_NAME: &str = "config.toml";
 
 const LIKE_ENOUGH: f64 = 0.7;
+
+/// The words that a file gives for each of its keys.
+type FileValues = BTreeMap<String, Vec<String>>;
+
+/// The value of each of a command's settings, wherever it came from.
+#[derive(Clone, Default)]
+pub struct InForce {
+    pub file: PathBuf,
+    pub file_exists: bool,
+    /// The keys to which the file gives another value than the flag or variable that wins.
+    pub overridden: Vec<String>,
+    values: BTreeMap<String, Vec<OsString>>,
+}
+
+impl InForce {
+    fn new(file: &Path, from_file: Option<&FileValues>, matches: &ArgMatches) -> Self {
+        let mut in_force = Self { file: file.to_owned(), file_exists: from_file.is_some(), ..Self::default() };
+        let program = Cli::command();
+        let subcommand =
+            matches.subcommand().and_then(|(name, matches)| Some((program.find_subcommand(name)?, matches)));
+        for (command, matches) in [(&program, matches)].into_iter().chain(subcommand) {
+            for arg in command.get_arguments() {
+                let (Some(key), id) = (key_of(arg), arg.get_id().as_str()) else { continue };
+                let value: Vec<OsString> = matches.get_raw(id).into_iter().flatten().map(Into::into).collect();
+                let file_differs = from_file
+                    .and_then(|values| values.get(&key))
+                    .is_some_and(|words| !value.iter().eq(words.iter().map(String::as_str)));
+                if file_differs && matches.value_source(id).is_some_and(|source| source != ValueSource::DefaultValue) {
+                    in_force.overridden.push(key.clone());
+                }
+                in_force.values.insert(key, value);
+            }
+        }
+        in_force
+    }
+
+    pub fn differences(&self, other: &Self) -> BTreeSet<String> {
+        self.values.keys().filter(|key| self.values.get(*key) != other.values.get(*key)).cloned().collect()
+    }
+
+    /// These settings, but with the `old` values of `keys`.
+    pub fn keeping(mut self, keys: &[String], old: &Self) -> Self {
+        self.values.extend(old.values.clone().into_iter().filter(|(key, _)| keys.contains(key)));
+        self
+    }
+}
 
 pub fn default_data_dir() -> PathBuf {
     dirs::data_dir().unwrap_or_default().join("mbongo-worker")
@@ -41,19 +93,42 @@ pub(super) fn parse() -> anyhow::Result<Cli> {
     let path_of = |id| early.try_get_one::<PathBuf>(id).ok().flatten().cloned();
     let named = path_of("config");
     let path = named.clone().unwrap_or_else(|| path_of("data_dir").unwrap_or_else(default_data_dir).join(FILE_NAME));
-    let values = match fs::read_to_string(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound && named.is_none() => Ok(BTreeMap::new()),
-        text => text.map_err(Into::into).and_then(|text| read(&text)),
-    };
-    let values = values.with_context(|| format!("in {}", path.display())).map_err(|error| Exit { status: 2, error })?;
-    Ok(Cli::from_arg_matches(&with_defaults(Cli::command(), &values).get_matches())?)
+    let values = load(&path, named.is_some()).map_err(|error| Exit { status: 2, error })?;
+    let matches = with_defaults(Cli::command(), &values.clone().unwrap_or_default()).get_matches();
+    let mut cli = Cli::from_arg_matches(&matches)?;
+    cli.common.in_force = InForce::new(&path, values.as_ref(), &matches);
+    Ok(cli)
 }
 
-fn read(text: &str) -> anyhow::Result<BTreeMap<String, Vec<String>>> {
+/// This process's own flags and variables, over the file as it is now. Gives the subcommand's matches.
+pub(super) fn parse_again(path: &Path) -> anyhow::Result<(ArgMatches, InForce)> {
+    let values = load(path, false)?;
+    let parsed = with_defaults(Cli::command(), &values.clone().unwrap_or_default()).try_get_matches();
+    let mut matches = parsed.map_err(|error| {
+        // What follows the first paragraph is advice for a command line.
+        let message = error.to_string();
+        let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        anyhow!("in {}: {cause}", path.display())
+    })?;
+    let in_force = InForce::new(path, values.as_ref(), &matches);
+    let (_, flags) = matches.remove_subcommand().context("no command was given")?;
+    Ok((flags, in_force))
+}
+
+/// `None` if there is no such file, and none is required.
+fn load(path: &Path, is_required: bool) -> anyhow::Result<Option<FileValues>> {
+    let values = match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound && !is_required => Ok(None),
+        text => text.map_err(Into::into).and_then(|text| read(&text).map(Some)),
+    };
+    values.with_context(|| format!("in {}", path.display()))
+}
+
+fn read(text: &str) -> anyhow::Result<FileValues> {
     let known = keys();
     let word = |value: toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let mut values = BTreeMap::new();
-    for (key, value) in text.parse::<toml::Table>()? {
+    for (key, value) in table(text)? {
         let Some(flag) = known.get(&key) else {
             let likeness = |other: &&String| strsim::jaro_winkler(&key, other);
             let nearest =
@@ -73,7 +148,16 @@ fn read(text: &str) -> anyhow::Result<BTreeMap<String, Vec<String>>> {
     Ok(values)
 }
 
-fn with_defaults(command: Command, values: &BTreeMap<String, Vec<String>>) -> Command {
+/// The parser's own message quotes the line, which may hold a secret.
+fn table(text: &str) -> anyhow::Result<toml::Table> {
+    text.parse().map_err(|error: toml::de::Error| {
+        let lines_before =
+            text.bytes().take(error.span().unwrap_or_default().start).filter(|byte| *byte == b'\n').count();
+        anyhow!("line {}: {}", lines_before + 1, error.message())
+    })
+}
+
+fn with_defaults(command: Command, values: &FileValues) -> Command {
     command
         .mut_args(|arg| match key_of(&arg).and_then(|key| values.get(&key)) {
             Some(words) => {

@@ -138,8 +138,8 @@ async fn profile(
     if let Some(saved) = folders.iter().find_map(|folder| folder.profile(digest)) {
         return Ok(Some(saved));
     }
-    let offer = if let Some(front) = front { front.offer().await? } else { None };
-    if let Some(served) = offer.iter().flat_map(|offer| &offer.profiles).find(|served| served.digest == digest) {
+    let served = if let Some(front) = front { front.profile(digest).await? } else { None };
+    if let Some(served) = served.filter(|served| served.digest == digest) {
         return Ok(Some(served.check().map_err(|failure| anyhow!("the host's profile is unusable: {failure}"))?));
     }
     let mut known = flags.profiles.iter().cloned().chain(profile::names().map(String::from));

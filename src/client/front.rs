@@ -16,9 +16,10 @@ use crate::{
     clock,
     contract::MAX_OUTPUT_BYTES,
     http,
-    ids::{self, Address, ObjectRef, TaskId},
+    ids::{self, Address, ObjectRef, SpecDigest, TaskId},
     protocol::{
-        Credentials, ErrorBody, Offer, Paging, Registration, Request, Status, TaskPage, Upload, Uploaded, Watch,
+        Credentials, ErrorBody, Offer, Paging, Registration, Request, ServedProfile, Status, TaskPage, Upload,
+        Uploaded, Watch,
     },
 };
 
@@ -78,9 +79,22 @@ impl FrontClient {
 
     /// `None` from a front that has no such route, as Mbongo's.
     pub async fn offer(&self) -> Result<Option<Offer>> {
-        match self.json(self.request(Method::GET, "/v1/profiles").timeout(OFFER_TIMEOUT)).await {
+        self.published("/v1/profiles").await
+    }
+
+    /// A profile that the host offers, or once did.
+    pub async fn profile(&self, digest: SpecDigest) -> Result<Option<ServedProfile>> {
+        if let Some(known) = self.published(&format!("/v1/profiles/{digest}")).await? {
+            return Ok(Some(known));
+        }
+        // A front of 0.1.0 has only the list.
+        Ok(self.offer().await?.into_iter().flat_map(|offer| offer.profiles).find(|served| served.digest == digest))
+    }
+
+    async fn published<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        match self.json(self.request(Method::GET, path).timeout(OFFER_TIMEOUT)).await {
             Err(ClientError::Refused { status: StatusCode::NOT_FOUND | StatusCode::UNAUTHORIZED, .. }) => Ok(None),
-            offer => offer.map(Some),
+            found => found.map(Some),
         }
     }
 

@@ -39,6 +39,12 @@ pub fn check_digest(spec: &JobSpec, digest: SpecDigest) -> Result<(), Failure> {
     Code::JobSpecDigestMismatch.unless(spec.digest() == digest, "the job spec does not hash to its digest")
 }
 
+/// Whether two job specs name one runtime and one model.
+pub fn check_same_files(old: &JobSpec, new: &JobSpec) -> Result<(), Failure> {
+    check_runtime(old, &new.runtime)?;
+    check_model(old, new.model.artifact_sha256.parse().ok())
+}
+
 pub fn check_runtime(spec: &JobSpec, found: &RuntimeSpec) -> Result<(), Failure> {
     found.check_supported()?;
     let pinned = &spec.runtime;

@@ -92,13 +92,23 @@ impl Llama {
     /// the stored one or, if this machine has none, the outcome of a short tune and its known-answer check.
     pub async fn prepare(&self) -> Result<Preset, Failure> {
         system_config::check()?;
-        for profile in self.profiles() {
-            self.schema(profile)?;
-        }
+        self.check_policies(self.profiles())?;
         if self.0.preset.get().is_none() {
             _ = self.0.preset.set(super::tune::stored_or_short(self).await?);
         }
         Ok(self.preset())
+    }
+
+    pub fn check_policies(&self, profiles: &[Profile]) -> Result<(), Failure> {
+        profiles.iter().try_for_each(|profile| self.schema(profile).map(drop))
+    }
+
+    /// The same runtime, model and settings, for other profiles.
+    fn serving(&self, profiles: &[Profile]) -> Self {
+        let LlamaState { setup, threads, cache, preset, .. } = &*self.0;
+        let setup = Setup { runtime: setup.runtime.clone(), model: setup.model.clone(), profiles: profiles.to_vec() };
+        let (threads, cache, preset) = (*threads, cache.clone(), preset.clone());
+        Self(Arc::new(LlamaState { setup, threads, cache, preset, schemas: Mutex::default() }))
     }
 
     pub fn setup(&self) -> &Setup {
@@ -219,12 +229,12 @@ impl Engine for Llama {
         self.blocking(|setup| setup.model.measure()).await
     }
 
-    fn preferred_preset(&self) -> String {
-        self.preset().to_string()
+    fn preferred_preset(&self, profiles: &[Profile]) -> String {
+        self.preset_for(profiles).to_string()
     }
 
-    async fn start(&self, preset: &str) -> Result<Arc<dyn Instance>, Failure> {
+    async fn start(&self, preset: &str, profiles: &[Profile]) -> Result<Arc<dyn Instance>, Failure> {
         let unknown = |_| Code::InferenceFailed.because(format!("this version has no preset named {preset}"));
-        Ok(Arc::new(self.session(preset.parse().map_err(unknown)?).await?))
+        Ok(Arc::new(self.serving(profiles).session(preset.parse().map_err(unknown)?).await?))
     }
 }

@@ -25,12 +25,12 @@ pub trait Engine: Send + Sync {
     /// Hashes the model, unless it is unchanged since the last call.
     async fn measure_model(&self) -> Result<Sha256, Failure>;
 
-    /// The settings that a new task gets.
-    fn preferred_preset(&self) -> String;
+    /// The settings that a new task gets on a process that serves these profiles.
+    fn preferred_preset(&self, profiles: &[Profile]) -> String;
 
-    /// Spawns a process, waits until it has loaded the model and checks its identity. Evaluates
-    /// nothing, so it may overlap `measure_model`. Dropping the future kills the process.
-    async fn start(&self, preset: &str) -> Result<Arc<dyn Instance>, Failure>;
+    /// Spawns a process for these profiles, waits until it has loaded the model and checks its identity.
+    /// Evaluates nothing, so it may overlap `measure_model`. Dropping the future kills the process.
+    async fn start(&self, preset: &str, profiles: &[Profile]) -> Result<Arc<dyn Instance>, Failure>;
 }
 
 /// One running process. It is killed when the last handle drops.

@@ -116,7 +116,9 @@ impl Coordinator {
                 if state.nodes.insert(node.clone(), (Instant::now(), engines)).is_none() {
                     tracing::info!(%node, "node joined");
                 }
-                Reply::Serving(self.context.profiles.iter().map(|profile| profile.job.spec.clone()).collect())
+                Reply::Serving(
+                    self.context.profiles.get().runnable.iter().map(|profile| profile.job.spec.clone()).collect(),
+                )
             }
             Request::Claim(offer) => self.claim(*offer, state).await,
             Request::Progress(id, progress) => match state.leases.get_mut(&id) {
@@ -157,7 +159,7 @@ impl Coordinator {
 
     /// A node's own `finish` has passed its answer, so one that fails here is the node's fault.
     fn judge(&self, spec: SpecDigest, ending: Ending) -> Report {
-        match (ending, self.context.profile(spec)) {
+        match (ending, self.context.profiles.get().find_runnable(spec)) {
             (Ending::Answered { text, usage }, Some(profile)) => {
                 let result = contract::finish(&profile.job, text.as_bytes());
                 let result =

@@ -18,10 +18,11 @@ use super::{
 };
 use crate::{
     actors::{
-        Assignment, EngineContext, EngineSettings, FreeEngine, Generations, HealthHandle, Lifecycle, Report, Tree,
-        WorkOrder, WorkSource,
+        Assignment, EngineContext, EngineSettings, FreeEngine, Generations, HealthHandle, Lifecycle, Profiles, Report,
+        Tree, WorkOrder, WorkSource,
     },
     contract::{Code, Failure, JobSpec, preflight},
+    current::Current,
     engine::{Engine, Outcome, Progress},
     ids::SpecDigest,
     profile::Profile,
@@ -62,7 +63,7 @@ impl Node {
         });
         let context = EngineContext {
             engine,
-            profiles: profiles.clone(),
+            profiles: Current::new(Profiles::offering(&profiles)),
             work_source: work_source.clone(),
             settings: EngineSettings { node: Some(name.to_string()), ..settings },
             generations: Generations::default(),

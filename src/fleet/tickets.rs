@@ -89,7 +89,7 @@ impl Tickets {
     }
 
     fn specs(&self) -> Vec<SpecDigest> {
-        self.context.profiles.iter().map(|profile| profile.job.digest).collect()
+        self.context.profiles.get().runnable_specs()
     }
 
     async fn next_in_line(&self) -> anyhow::Result<Vec<(TaskId, SpecDigest)>> {

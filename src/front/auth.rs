@@ -47,7 +47,7 @@ pub async fn authenticate(
     };
     connection.pass_to(Turn::Front);
     match shared.admit(&parts, &body) {
-        Ok(signer) if connection.seat.claim(signer, shared.limits.connections_per_submitter) => {
+        Ok(signer) if connection.seat.claim(signer, shared.access.get().limits.connections_per_submitter) => {
             parts.extensions.insert(Signer(signer));
             next.run(Request::from_parts(parts, body.into())).await
         }
@@ -86,10 +86,14 @@ impl FrontState {
         let (credentials, now_s) = (Credentials::parse(&parts.headers)?, now_s());
         credentials.verify(protocol::Request { method: parts.method.as_str(), path: parts.uri.path(), body }, now_s)?;
         let signer = credentials.address;
-        require(self.allowed.includes(signer), ErrorCode::SubmitterNotAllowed)?;
+        let access = self.access.get();
+        require(access.allowed.includes(signer), ErrorCode::SubmitterNotAllowed)?;
         let mut replays = locked(&self.replays);
         replays.check(&credentials)?;
-        require(locked(&self.rates).admit(signer, Instant::now()), ErrorCode::RateLimited)?;
+        let mut rates = locked(&self.rates);
+        rates.limit_to(&access.limits);
+        require(rates.admit(signer, Instant::now()), ErrorCode::RateLimited)?;
+        drop(rates);
         replays.spend(&credentials, now_s);
         Ok(signer)
     }

@@ -19,9 +19,10 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use super::{
-    Limits,
+    Access,
     connection_slots::{ConnectionSlots, Seat},
 };
+use crate::current::Current;
 
 const BACKLOG: u32 = 1024;
 /// Bounds a request's head, and what is buffered of a connection in each direction.
@@ -64,7 +65,8 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-pub async fn accept_all(listener: TcpListener, tls: Option<TlsAcceptor>, router: Router, limits: &Limits) {
+pub async fn accept_all(listener: TcpListener, access: Current<Access>, router: Router) {
+    let limits = access.get().limits.clone();
     let (connection_slots, patience, mut tasks) =
         (ConnectionSlots::new(limits.connections), limits.patience, JoinSet::new());
     loop {
@@ -77,7 +79,7 @@ pub async fn accept_all(listener: TcpListener, tls: Option<TlsAcceptor>, router:
             }
         };
         let connection = Connection::new(connection_slots.seat());
-        let (tls, router) = (tls.clone(), router.clone());
+        let (tls, router) = (access.get().acceptor.clone(), router.clone());
         tasks.spawn(async move {
             tokio::select! {
                 // How a client's connection broke is the client's business.

@@ -1,9 +1,11 @@
 //! The client-facing HTTP server: Mbongo's four signed routes and our additions. No route waits for
 //! an inference, and whatever clients share is bounded and divided among them.
 
+mod access;
 mod auth;
 mod connection;
 mod connection_slots;
+mod offer;
 mod options;
 mod pending;
 mod queue;
@@ -23,21 +25,23 @@ use std::{
     time::Duration,
 };
 
+pub use access::Access;
 use anyhow::Context as _;
 use axum::{Router, extract::Request, response::Response};
 pub use options::{Limits, Options, Tls};
 use tokio::{net::TcpListener, sync::Semaphore, time::Instant};
-use tokio_rustls::TlsAcceptor;
 
 use self::{
-    connection_slots::ConnectionSlots, pending::Uploads, queue::Queue, rate::Rates, replay::Replays, waiters::Waiters,
+    connection_slots::ConnectionSlots, offer::Published, pending::Uploads, queue::Queue, rate::Rates, replay::Replays,
+    waiters::Waiters,
 };
 use crate::{
     actors::Context,
     clock,
+    current::Current,
     data_dir::DataDir,
     ids::TaskId,
-    journal::{self, Journal, Submitters, Task},
+    journal::{self, Journal, Task},
     protocol::ErrorCode,
 };
 
@@ -49,26 +53,21 @@ const STORE_READERS: usize = 4;
 pub struct Front {
     listener: TcpListener,
     address: SocketAddr,
-    tls: Option<TlsAcceptor>,
-    options: Options,
+    /// What is set here holds from the next request on, and a certificate from the next connection.
+    pub access: Current<Access>,
 }
 
 impl Front {
     /// Refuses options that would expose the front to strangers, or to a network without TLS.
     pub async fn bind(options: Options) -> anyhow::Result<Self> {
-        options.check_exposure()?;
-        let tls = options.tls.as_ref().map(Tls::acceptor).transpose()?;
+        let access = Current::new(Access::new(&options)?);
         let listener = connection::listen(options.listen)
             .with_context(|| format!("cannot listen on {}; choose another address with --listen", options.listen))?;
-        Ok(Self { address: listener.local_addr()?, listener, tls, options })
+        Ok(Self { address: listener.local_addr()?, listener, access })
     }
 
     pub fn url(&self) -> String {
-        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
-    }
-
-    pub fn allowed(&self) -> Submitters {
-        Submitters::allowed_by(&self.options.allowed)
+        format!("{}://{}", if self.access.get().acceptor.is_some() { "https" } else { "http" }, self.address)
     }
 
     /// Serves until the future is dropped, which ends its connections too.
@@ -77,10 +76,9 @@ impl Front {
         context: Arc<Context>,
         data_dir: &DataDir,
     ) -> anyhow::Result<impl Future<Output = ()> + Send + 'static + use<>> {
-        let routes = Routes::new(context, self.options, &data_dir.replays())?;
+        let routes = Routes::new(context, self.access.clone(), &data_dir.replays())?;
         Ok(async move {
-            let accepting =
-                connection::accept_all(self.listener, self.tls, routes.router.clone(), &routes.shared.limits);
+            let accepting = connection::accept_all(self.listener, self.access, routes.router.clone());
             tokio::join!(accepting, routes.upkeep());
         })
     }
@@ -93,25 +91,22 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn new(
-        context: Arc<Context>,
-        Options { allowed, limits, .. }: Options,
-        replays: &Path,
-    ) -> anyhow::Result<Self> {
+    pub fn new(context: Arc<Context>, access: Current<Access>, replays: &Path) -> anyhow::Result<Self> {
         let replays = Replays::open(replays, now_s()).with_context(|| format!("cannot open {}", replays.display()))?;
+        let limits = &access.get().limits;
         let shared = Arc::new(FrontState {
+            published: Mutex::new(Published::new(&context)),
             context,
-            allowed: Submitters::allowed_by(&allowed),
+            access,
             large_bodies: ConnectionSlots::new(auth::LARGE_BODIES),
             replays: Mutex::new(replays),
-            rates: Mutex::new(Rates::new(&limits)),
-            uploads: Mutex::new(Uploads::new(&limits)),
-            queue: Queue::new(&limits),
+            rates: Mutex::new(Rates::new(limits)),
+            uploads: Mutex::new(Uploads::new(limits)),
+            queue: Queue::default(),
             waiters: Waiters::default(),
             store_readers: Semaphore::new(STORE_READERS),
-            limits,
         });
-        Ok(Self { router: routes::router(&shared)?, shared })
+        Ok(Self { router: routes::router(&shared), shared })
     }
 
     /// Wakes waiting requests and drops what has expired. It must run for as long as requests are answered.
@@ -128,8 +123,8 @@ impl Routes {
 /// What the routes work with.
 struct FrontState {
     context: Arc<Context>,
-    allowed: Submitters,
-    limits: Limits,
+    access: Current<Access>,
+    published: Mutex<Published>,
     large_bodies: ConnectionSlots,
     replays: Mutex<Replays>,
     rates: Mutex<Rates>,

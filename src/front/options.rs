@@ -38,7 +38,7 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(super) fn check_exposure(&self) -> anyhow::Result<()> {
+    pub fn check_exposure(&self) -> anyhow::Result<()> {
         let listen = self.listen;
         let local = listen.ip().to_canonical().is_loopback();
         // A proxy brings the network to a loopback address too.
@@ -63,7 +63,8 @@ pub struct Tls {
 }
 
 impl Tls {
-    pub(super) fn acceptor(&self) -> anyhow::Result<TlsAcceptor> {
+    /// An acceptor, and the chain that it presents.
+    pub(super) fn load(&self) -> anyhow::Result<(TlsAcceptor, Vec<CertificateDer<'static>>)> {
         let (chain_shown, key_shown) = (self.certificate_chain.display(), self.key.display());
         let chain: Vec<_> = CertificateDer::pem_file_iter(&self.certificate_chain)
             .and_then(Iterator::collect)
@@ -76,9 +77,9 @@ impl Tls {
         let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_single_cert(chain, key)
+            .with_single_cert(chain.clone(), key)
             .with_context(|| format!("cannot use the TLS key {key_shown} with {chain_shown}"))?;
-        Ok(Arc::new(config).into())
+        Ok((Arc::new(config).into(), chain))
     }
 }
 

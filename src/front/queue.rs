@@ -13,9 +13,8 @@ use crate::{
 /// The last fifth of the queue is kept for submitters with fewer unfinished tasks than this.
 const LIGHT_USE: usize = 20;
 
+#[derive(Default)]
 pub struct Queue {
-    most: usize,
-    most_per_submitter: usize,
     arriving: Mutex<Vec<Weak<Place>>>,
 }
 
@@ -26,11 +25,13 @@ pub struct Place {
 }
 
 impl Queue {
-    pub fn new(limits: &Limits) -> Self {
-        Self { most: limits.queue, most_per_submitter: limits.queue_per_submitter, arriving: Mutex::default() }
-    }
-
-    pub fn reserve(&self, journal: &Journal, task: TaskId, submitter: Address) -> Result<Arc<Place>, ErrorCode> {
+    pub fn reserve(
+        &self,
+        journal: &Journal,
+        limits: &Limits,
+        task: TaskId,
+        submitter: Address,
+    ) -> Result<Arc<Place>, ErrorCode> {
         let mut arriving = locked(&self.arriving);
         arriving.retain(|place| place.strong_count() > 0);
         let places: Vec<_> = arriving.iter().filter_map(Weak::upgrade).collect();
@@ -42,16 +43,16 @@ impl Queue {
             let counted = (tasks.len(), tasks.count_of(submitter));
             unwritten.fold(counted, |(all, own), place| (all + 1, own + usize::from(place.submitter == submitter)))
         });
-        require(self.has_room(all, own), ErrorCode::QueueFull)?;
+        require(has_room(limits, all, own), ErrorCode::QueueFull)?;
         let place = Arc::new(Place { task, submitter });
         arriving.push(Arc::downgrade(&place));
         Ok(place)
     }
+}
 
-    fn has_room(&self, all: usize, own: usize) -> bool {
-        let most = if own < LIGHT_USE { self.most } else { self.most - self.most / 5 };
-        all < most && own < self.most_per_submitter
-    }
+fn has_room(limits: &Limits, all: usize, own: usize) -> bool {
+    let most = if own < LIGHT_USE { limits.queue } else { limits.queue - limits.queue / 5 };
+    all < most && own < limits.queue_per_submitter
 }
 
 #[cfg(test)]
@@ -60,8 +61,8 @@ mod tests {
 
     #[test]
     fn heavy_submitters_cannot_take_the_end_of_the_queue() {
-        let queue = Queue::new(&Limits::default());
-        assert!(queue.has_room(7_999, 2_499) && !queue.has_room(2_500, 2_500));
-        assert!(!queue.has_room(8_000, 20) && queue.has_room(9_999, 19) && !queue.has_room(10_000, 0));
+        let limits = &Limits::default();
+        assert!(has_room(limits, 7_999, 2_499) && !has_room(limits, 2_500, 2_500));
+        assert!(!has_room(limits, 8_000, 20) && has_room(limits, 9_999, 19) && !has_room(limits, 10_000, 0));
     }
 }

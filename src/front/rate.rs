@@ -35,6 +35,11 @@ impl Rates {
         Self { overall: limits.rate.into(), per_submitter: limits.rate_per_submitter.into(), active: HashMap::new() }
     }
 
+    /// What each submitter has used still counts.
+    pub fn limit_to(&mut self, limits: &Limits) {
+        (self.overall, self.per_submitter) = (limits.rate.into(), limits.rate_per_submitter.into());
+    }
+
     pub fn admit(&mut self, submitter: Address, now: Instant) -> bool {
         if self.active.len() >= MOST_SUBMITTERS && !self.active.contains_key(&submitter) {
             return false;

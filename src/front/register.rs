@@ -49,7 +49,7 @@ pub async fn register(
 
     if task.registration.is_none() {
         let digest = execution_spec::decode(&task.execution_spec).ok();
-        let served = digest.and_then(|digest| shared.context.profile(digest)).is_some();
+        let served = digest.is_some_and(|digest| shared.context.profiles.get().is_offered(digest));
         require(served, ErrorCode::UnsupportedExecutionSpec)?;
         require(claimed_executor == executor, ErrorCode::ExecutorMismatch)?;
         require(executor == shared.context.key.address(), ErrorCode::ExecutorNotServed)?;
@@ -72,7 +72,7 @@ async fn enqueue(shared: &Arc<FrontState>, task: Task, object_ref: ObjectRef) ->
     require(upload.object_ref == object_ref, ErrorCode::ObjectRefMismatch)?;
     require(input_commitment(&upload.input) == task.input_commitment, ErrorCode::InputCommitmentMismatch)?;
     shared.check_open()?;
-    let place = shared.queue.reserve(&shared.context.journal, task.id, task.submitter)?;
+    let place = shared.queue.reserve(&shared.context.journal, &shared.access.get().limits, task.id, task.submitter)?;
 
     // Spawned, so that the place is held and the upload dropped even if the client hangs up.
     let shared = shared.clone();

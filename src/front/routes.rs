@@ -4,27 +4,23 @@ use std::{future::ready, sync::Arc};
 
 use axum::{
     Json, Router,
-    body::Bytes,
     extract::{FromRequestParts, Path},
     http::{header, request::Parts},
     middleware::{from_fn_with_state, map_response},
     response::{IntoResponse, Response},
-    routing::{MethodRouter, get, post, put},
+    routing::{get, post, put},
 };
 
-use super::{FrontState, auth, register::register, tasks, upload::upload};
+use super::{FrontState, auth, offer, register::register, tasks, upload::upload};
 use crate::{
     ids::TaskId,
-    protocol::{ErrorBody, ErrorCode, Offer},
+    protocol::{ErrorBody, ErrorCode},
 };
 
 const OPENAPI: &[u8] = include_bytes!("../../docs/openapi.json");
 
-pub fn router(shared: &Arc<FrontState>) -> serde_json::Result<Router> {
-    let context = &shared.context;
-    let profiles = context.profiles.iter().map(Into::into).collect();
-    let offer = Offer { executor: context.key.address(), chain_id: context.network.chain_id(), profiles };
-    Ok(Router::new()
+pub fn router(shared: &Arc<FrontState>) -> Router {
+    Router::new()
         .route("/v1/inputs", put(upload))
         .route("/v1/tasks", get(tasks::list))
         .route("/v1/tasks/{task_id}", get(tasks::status))
@@ -32,15 +28,11 @@ pub fn router(shared: &Arc<FrontState>) -> serde_json::Result<Router> {
         .route("/v1/tasks/{task_id}/result", get(tasks::result).delete(tasks::delete_result))
         .route("/v1/tasks/{task_id}/cancel", post(tasks::cancel))
         .route_layer(from_fn_with_state(shared.clone(), auth::authenticate))
+        .route("/v1/profiles", get(offer::offer))
+        .route("/v1/profiles/{digest}", get(offer::profile))
         .with_state(shared.clone())
-        .route("/v1/profiles", fixed_json(serde_json::to_vec(&offer)?.into()))
-        .route("/v1/openapi.json", fixed_json(OPENAPI.into()))
-        .layer(map_response(|response: Response| ready(([(header::CACHE_CONTROL, "no-store")], response)))))
-}
-
-/// Anyone may ask for these, so an answer costs neither work nor a copy.
-fn fixed_json(body: Bytes) -> MethodRouter {
-    get(move || ready(([(header::CONTENT_TYPE, "application/json")], body.clone())))
+        .route("/v1/openapi.json", get(|| ready(offer::json_response(OPENAPI.into()))))
+        .layer(map_response(|response: Response| ready(([(header::CACHE_CONTROL, "no-store")], response))))
 }
 
 impl IntoResponse for ErrorCode {

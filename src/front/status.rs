@@ -39,7 +39,7 @@ impl FrontState {
             output_tokens: usage.map(|usage| usage.output_tokens.into()),
             finish_reason: usage.map(|usage| if usage.cut_off { "length" } else { "stop" }.into()),
             receipt_height: task.anchor.map(|anchor| anchor.height),
-            expires_at: task.expires_at_ms(self.context.settings.retention).map(|at_ms| at_ms / 1000),
+            expires_at: task.expires_at_ms(self.context.settings.get().retention).map(|at_ms| at_ms / 1000),
             cause: failure.map(|failure| failure.cause),
             reader_revision: attempt.and_then(|attempt| attempt.reader_revision),
             version: Some(task.version.into()),

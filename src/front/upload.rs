@@ -19,7 +19,7 @@ pub async fn upload(
     Extension(Signer(signer)): Extension<Signer>,
     body: Bytes,
 ) -> Result<(StatusCode, Json<Uploaded>), ErrorCode> {
-    let (task_id, input) = parse(&body, &shared.context.profiles)?;
+    let (task_id, input) = parse(&body, &shared.context.profiles.get().offered)?;
     drop(body);
     let registered = shared.task(task_id)?.is_some_and(|task| task.registration.is_some());
     require(!registered, ErrorCode::TaskAlreadyRegistered)?;
@@ -29,7 +29,8 @@ pub async fn upload(
     let object_ref = ObjectRef(random());
     let uploaded =
         Uploaded { task_id, object_ref, input_commitment: input_commitment(&input), input_bytes: input.len() as u64 };
-    let (uploaded_at_ms, expires) = (shared.context.journal.now_ms(), Instant::now() + shared.limits.upload_lifetime);
+    let (uploaded_at_ms, expires) =
+        (shared.context.journal.now_ms(), Instant::now() + shared.access.get().limits.upload_lifetime);
     locked(&shared.uploads).put(
         signer,
         task_id,

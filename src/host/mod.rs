@@ -1,13 +1,13 @@
 //! A whole provider host: the actors, the front and the admin interfaces, on one data folder.
 
 mod identity;
-mod pin;
+pub mod pin;
 
 use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::Context as _;
 pub use identity::{claim_for_dev, dev_chain, executor_key};
-pub use pin::Pinning;
+pub use pin::{NewPin, Pinning};
 use tokio::task::JoinSet;
 
 use crate::{
@@ -21,9 +21,9 @@ use crate::{
 
 /// The host's listeners. They are bound first, so that a port in use shows before any slow step.
 pub struct Listeners {
-    front: Front,
+    pub front: Front,
     web: Web,
-    socket: Socket,
+    pub socket: Socket,
 }
 
 impl Listeners {
@@ -58,7 +58,7 @@ impl Host {
         more_actors: Vec<Child>,
     ) -> Self {
         context.health.note(HostEvent::Started { version: env!("CARGO_PKG_VERSION").into() }).await;
-        context.chain_view.allow(front.allowed());
+        context.chain_view.allow(front.access.get().allowed.clone());
         let has_engines = engines.engines > 0;
         let (front_url, admin_url) = (front.url(), web.url());
         let mut servers = JoinSet::new();

@@ -131,6 +131,8 @@ pub enum HostEvent {
     Resumed,
     DrainStarted,
     ChainUnwound { height: u64 },
+    Reloaded { changes: Vec<String>, needs_restart: Vec<String>, overridden: Vec<String> },
+    ReloadRefused { cause: String },
 }
 
 /// A record that has just become durable.

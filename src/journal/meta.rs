@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Meta, State};
 use crate::{
-    contract::{JobSpec, RuntimeSpec},
+    contract::{JobSpec, RuntimeSpec, preflight},
     ids::{Address, Hash},
 };
 
@@ -115,10 +115,30 @@ pub struct Pin {
     pub executor: Address,
     /// Chains of the v0.4 era have none.
     pub chain_id: Option<Hash>,
+    /// Those that take new tasks.
     pub job_specs: Vec<JobSpec>,
+    /// The assets of those and of retired ones.
+    #[serde(default)]
+    pub profiles: Vec<PinnedProfile>,
+}
+
+/// All that is needed to run a task, or to check its result, once the profile's own files are gone.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PinnedProfile {
+    pub job_spec: JobSpec,
+    pub text_key: String,
+    pub prompt: String,
+    pub schema: String,
 }
 
 impl Pin {
+    /// The job specs under which a task can still run: the offered ones, and retired ones on the same files.
+    pub fn runnable_specs(&self) -> impl Iterator<Item = &JobSpec> {
+        let retired = self.profiles.iter().map(|kept| &kept.job_spec).filter(|spec| !self.job_specs.contains(spec));
+        let can_run = |old: &&JobSpec| self.job_specs.iter().all(|new| preflight::check_same_files(old, new).is_ok());
+        self.job_specs.iter().chain(retired.filter(can_run))
+    }
+
     /// All of a host's job specs share one.
     pub fn runtime(&self) -> Option<RuntimeSpec> {
         self.job_specs.first().map(|spec| spec.runtime.clone())

@@ -30,7 +30,7 @@ pub use check::Findings;
 pub use event::{EngineTag, Entry, Event, HostEvent, Owner, Party, Record, Usage};
 pub use fold::Folded;
 pub use layout::{History, Meta, Position};
-pub use meta::{BelievedTime, Cursor, FORMAT, Header, Pin, Setback, Submitters, Tally};
+pub use meta::{BelievedTime, Cursor, FORMAT, Header, Pin, PinnedProfile, Setback, Submitters, Tally};
 pub use past::{Forgotten, JobName, JobNames};
 pub use payloads::DurableResult;
 pub use query::Filter;

@@ -145,6 +145,17 @@ impl Journal {
         Ok(found)
     }
 
+    /// The parked tasks that still hold an input or a result to go on from, newest first.
+    pub fn parked_with_payload(&self) -> Result<Vec<Task>, Error> {
+        let mut found = Vec::new();
+        for page in
+            self.positions(&Filter { state: Some(State::Parked), ..Filter::default() }, usize::MAX)?.chunks(PAGE)
+        {
+            found.extend(self.tasks_at(page.to_vec())?.into_iter().filter(|task| task.has_input || task.has_result));
+        }
+        Ok(found)
+    }
+
     /// Tasks whose payload has been under retention since before this time.
     pub fn retained_before(&self, before_ms: u64, limit: usize) -> Result<Vec<Task>, Error> {
         let span = (0, TaskId::default())..(before_ms, TaskId::default());

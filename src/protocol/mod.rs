@@ -10,6 +10,7 @@
 //! | `POST /v1/tasks/{id}/cancel` (ours) | | 200 [`Status`] |
 //! | `GET /v1/tasks` (ours) | query [`Paging`] | 200 [`TaskPage`] |
 //! | `GET /v1/profiles` (ours, unsigned) | | 200 [`Offer`] |
+//! | `GET /v1/profiles/{digest}` (ours, unsigned) | | 200 [`ServedProfile`], offered or retired |
 
 mod auth;
 mod error;

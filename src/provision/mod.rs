@@ -2,6 +2,7 @@
 //! What is fetched lives in one cache, which any number of processes may share.
 
 mod assets;
+mod at_hand;
 mod cache;
 mod checkpoint;
 mod convert;
@@ -100,15 +101,7 @@ impl Provisioner {
     /// The runtime and the model of `choice` for these profiles, whether or not they can work.
     pub async fn setup_unchecked(&self, choice: &Choice, profiles: Vec<Profile>) -> anyhow::Result<Setup> {
         let wanted = model::ModelChoice::parse(&choice.model)?;
-        let mut loaded = Vec::<Profile>::new();
-        for profile in profiles {
-            match loaded.iter().find(|other| other.name() == profile.name()) {
-                Some(other) => {
-                    anyhow::ensure!(other.job.digest == profile.job.digest, "two profiles are named {}", other.name());
-                }
-                None => loaded.push(profile),
-            }
-        }
+        let loaded = distinct(profiles)?;
         let runtime = self.runtime(choice.runtime.as_deref()).await?;
         let model = self.model(wanted, &runtime).await?;
         let profiles = loaded.iter().map(|profile| profile.derive(&model.spec, &runtime.spec));
@@ -117,12 +110,31 @@ impl Provisioner {
 
     /// A profile under its own pinned job spec, if `setup` can serve that. The error says why not.
     pub async fn frozen(&self, name: &str, setup: &Setup) -> anyhow::Result<Profile> {
-        let spec = profile::pinned_spec(name)?;
-        let (model, revision) = (&spec.model.artifact_name, &spec.runtime.revision);
-        anyhow::ensure!(spec.model == setup.model.spec, "it pins the model {model}");
-        anyhow::ensure!(spec.runtime == setup.runtime.spec, "it pins the official llama.cpp {revision}");
+        check_frozen(name, setup)?;
         self.profile(name).await
     }
+}
+
+/// Drops repeats, and refuses two different profiles of one name.
+fn distinct(profiles: Vec<Profile>) -> anyhow::Result<Vec<Profile>> {
+    let mut kept = Vec::<Profile>::new();
+    for profile in profiles {
+        match kept.iter().find(|other| other.name() == profile.name()) {
+            Some(other) => {
+                anyhow::ensure!(other.job.digest == profile.job.digest, "two profiles are named {}", other.name());
+            }
+            None => kept.push(profile),
+        }
+    }
+    Ok(kept)
+}
+
+fn check_frozen(name: &str, setup: &Setup) -> anyhow::Result<()> {
+    let spec = profile::pinned_spec(name)?;
+    let (model, revision) = (&spec.model.artifact_name, &spec.runtime.revision);
+    anyhow::ensure!(spec.model == setup.model.spec, "it pins the model {model}");
+    anyhow::ensure!(spec.runtime == setup.runtime.spec, "it pins the official llama.cpp {revision}");
+    Ok(())
 }
 
 /// Runs `work` off the async threads. Its panic is the caller's.

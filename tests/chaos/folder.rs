@@ -10,7 +10,7 @@ use mbongo_worker::{
     profile::Profile,
 };
 
-use crate::support::{Act, Config, TestHost, note_profile, profile};
+use crate::support::{Act, Config, Scripted, TestHost, note_profile};
 
 /// A stopped host with one anchored and one queued task.
 async fn used_host() -> (TestHost, [TaskId; 2]) {
@@ -111,7 +111,6 @@ async fn a_difference_from_the_pin_is_refused_with_the_contracts_code() {
         (changed(|spec, _| spec.model.artifact_sha256 = "1".repeat(64)), Code::ModelDigestMismatch),
         (changed(|_, prompt| prompt.push('!')), Code::JobSpecInvalid),
         (changed(|spec, _| spec.generation.seed = 1), Code::JobSpecDigestMismatch),
-        (profile("other", "other-input:v1", "text"), Code::JobSpecNotFound),
     ];
     for (profile, code) in drifts {
         host.config.profiles = vec![profile];
@@ -121,18 +120,36 @@ async fn a_difference_from_the_pin_is_refused_with_the_contracts_code() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn repinning_waits_for_the_tasks_that_need_the_old_pin() {
+async fn repinning_an_edited_profile_lets_the_old_one_finish_its_tasks() {
     let (mut host, [_, queued]) = used_host().await;
-    let edited = vec![changed(|_, prompt| prompt.push('!'))];
-    (host.config.profiles, host.config.pinning.repin) = (edited.clone(), true);
+    (host.config.profiles, host.config.pinning.repin) = (vec![changed(|_, prompt| prompt.push('!'))], true);
+    host.restart().await;
+    host.until(queued, State::Anchored).await;
+    host.config.pinning.repin = false;
+    host.restart().await;
+    host.until(host.submit("under the new pin").await, State::Anchored).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn repinning_a_model_waits_for_unfinished_tasks_and_names_the_parked_ones_that_it_strands() {
+    let (mut host, [_, queued]) = used_host().await;
+    let on_new_model = vec![changed(|spec, _| spec.model.artifact_sha256 = "1".repeat(64))];
+    (host.config.profiles, host.config.pinning.repin) = (on_new_model.clone(), true);
     assert!(refusal(&mut host).await.contains("1 unfinished tasks need the old pin"));
 
     host.config.profiles = Config::default().profiles;
+    host.engine.on_text(|_| Act::CutOff);
     host.restart().await;
-    host.until(queued, State::Anchored).await;
-    host.config.profiles = edited;
+    let parked = host.until(queued, State::Parked).await.id;
+    let new_pin = host.config.pinning.prepare(host.context(), &on_new_model).unwrap();
+    assert_eq!(new_pin.stranded, [parked]);
+
+    host.stop().await;
+    (host.engine, host.config.profiles) = (Scripted::new(&on_new_model[0]), on_new_model);
     host.restart().await;
     host.config.pinning.repin = false;
     host.restart().await;
     host.until(host.submit("under the new pin").await, State::Anchored).await;
+    let profiles = host.context().profiles.get();
+    assert_eq!((profiles.runnable.len(), profiles.retired[0].job.digest), (1, note_profile().job.digest));
 }

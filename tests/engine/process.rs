@@ -15,7 +15,8 @@ fn pid(instance: &dyn Instance) -> Pid {
 
 #[tokio::test]
 async fn the_engine_is_confined_and_dies_with_its_handle() {
-    let instance = engine(None).await.start("lean").await.unwrap();
+    let llama = engine(None).await;
+    let instance = llama.start("lean", llama.profiles()).await.unwrap();
     let proc = Path::new("/proc").join(instance.pid().to_string());
     let read = |name| fs::read_to_string(proc.join(name)).unwrap();
     assert!(!read("environ").contains("PATH="));

@@ -21,12 +21,13 @@ async fn every_described_route_exists_and_is_signed_unless_it_says_otherwise() {
     let (client, mut seen) = (site.stranger(), 0);
     for (path, item) in OPENAPI["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap().iter().filter(|(key, _)| *key != "parameters") {
-            let request = client.unsigned(&method.to_uppercase(), &path.replace("{task_id}", "x"));
+            let path = path.replace("{task_id}", "x").replace("{digest}", &site.profiles[0].job.digest.to_string());
+            let request = client.unsigned(&method.to_uppercase(), &path);
             client.send(request).await.is(if operation["security"].is_array() { "200" } else { "401 AUTH_MISSING" });
             seen += 1;
         }
     }
-    assert_eq!(seen, 9);
+    assert_eq!(seen, 10);
     assert_eq!(client.send(client.unsigned("GET", "/v1/openapi.json")).await.json(), *OPENAPI);
 }
 

@@ -173,8 +173,8 @@ fn escaped(text: &str) -> String {
 /// The JSON pointer of the request's operation.
 fn operation(request: &Request) -> String {
     let mut segments: Vec<_> = request.url().path().split('/').collect();
-    if let Some(id) = segments.get_mut(3) {
-        *id = "{task_id}";
+    if let [_, _, collection, id, ..] = &mut segments[..] {
+        *id = if *collection == "profiles" { "{digest}" } else { "{task_id}" };
     }
     format!("/paths/{}/{}", segments.join("~1"), request.method().as_str().to_lowercase())
 }

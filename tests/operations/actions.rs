@@ -50,7 +50,7 @@ async fn retry_revives_the_parked_tasks_that_match_whether_or_not_the_host_runs(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn drain_returns_once_the_queue_is_empty_and_the_host_has_gone() {
-    let Eventful { mut host, stuck, queued, .. } = Eventful::start().await;
+    let Eventful { mut host, parked, stuck, queued, .. } = Eventful::start().await;
     let data_dir = host.data_dir.clone();
     let serve = async {
         host.context().health.wait_for(|health| health.draining).await;
@@ -59,7 +59,9 @@ async fn drain_returns_once_the_queue_is_empty_and_the_host_has_gone() {
         host.context().drained().await;
         host.stop().await;
     };
-    tokio::join!(run(&data_dir, "drain"), serve).0.ok();
+    let drained = tokio::join!(run(&data_dir, "drain --json"), serve).0;
+    assert!(drained.stderr.contains(&parked.to_string()));
+    assert_eq!(drained.json()[0]["would_strand"], serde_json::json!([parked]));
     assert_eq!(listed(&data_dir, "--state anchored -n 2").await, [queued, stuck]);
     assert!(events(&shown(&data_dir, queued).await).contains(&"drain_started"));
     run(&data_dir, "drain").await.fails_with("no host is running");

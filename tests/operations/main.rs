@@ -3,7 +3,9 @@
 mod actions;
 mod backup;
 mod fixture;
+mod provider;
 mod reading;
+mod reload;
 mod runbook;
 mod setup;
 #[path = "../support/mod.rs"]

@@ -6,6 +6,7 @@ mod host;
 pub mod process;
 mod scripted;
 pub mod staged;
+pub mod stand_in;
 
 use std::time::Duration;
 

@@ -131,11 +131,11 @@ impl Engine for Scripted {
             .map(|()| self.spec.model.artifact_sha256.parse().unwrap())
     }
 
-    fn preferred_preset(&self) -> String {
+    fn preferred_preset(&self, _: &[Profile]) -> String {
         self.script().preset.clone()
     }
 
-    async fn start(&self, preset: &str) -> Result<Arc<dyn Instance>, Failure> {
+    async fn start(&self, preset: &str, _: &[Profile]) -> Result<Arc<dyn Instance>, Failure> {
         let (process, load_time) = {
             let mut script = self.script();
             script.starts += 1;

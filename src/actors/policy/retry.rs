@@ -29,7 +29,7 @@ pub enum Step {
 
 pub struct Retry {
     pub blame: Blame,
-    max_attempts: u32,
+    pub max_attempts: u32,
     turns: Turns,
     unreadable: BTreeMap<TaskId, Unreadable>,
 }

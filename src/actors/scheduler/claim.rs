@@ -36,6 +36,11 @@ impl SchedulerState {
 
     async fn order(&mut self, offer: FreeEngine) -> Option<WorkOrder> {
         self.presets.started(&offer.engine.preset);
+        // A reload has overtaken this claim, and the engine is about to be replaced.
+        let is_outdated = |spec: &SpecDigest| offer.engine.node.is_none() && !offer.job_specs.contains(spec);
+        if self.context.profiles.get().runnable_specs().iter().any(is_outdated) {
+            return None;
+        }
         let journal = self.context.journal.clone();
         let step = journal.unfinished(|tasks| self.retry.next(tasks, &offer.engine.node, offer.task, journal.now_ms()));
         match step {
@@ -50,7 +55,7 @@ impl SchedulerState {
         // A node may serve only some job specs, and its ticket's is one of them.
         let ticket = offer.task.and_then(|id| journal.task(id).ok()?);
         let ticket_spec = ticket.and_then(|task| execution_spec::decode(&task.execution_spec).ok());
-        let spec = ticket_spec.unwrap_or(self.context.profiles.first()?.job.digest);
+        let spec = ticket_spec.or(offer.job_specs.first().copied())?;
         let machine = offer.engine.node.clone();
         let (assignment, _listener) =
             self.assign(None, spec, PROBE_TEXT.into(), |report| Message::Probed(machine, report));
@@ -60,8 +65,9 @@ impl SchedulerState {
 
     async fn open(&mut self, task: Task, offer: FreeEngine) -> Option<WorkOrder> {
         let digest = execution_spec::decode(&task.execution_spec).ok();
+        let profiles = self.context.profiles.get();
         let has_policy =
-            digest.and_then(|digest| self.context.profile(digest)).is_some_and(|profile| profile.has_policy);
+            digest.and_then(|digest| profiles.find_runnable(digest)).is_some_and(|profile| profile.has_policy);
         let preset = preset_to_keep(&task, &offer.engine.node, has_policy).unwrap_or(&offer.preferred_preset);
         if *preset != offer.engine.preset {
             return self.switch(task.id, preset.clone()).await;

@@ -39,6 +39,7 @@ impl Actor for Scheduler {
         state: &mut SchedulerState,
     ) -> Result<(), ActorProcessingErr> {
         let journal = &self.0.journal;
+        state.retry.max_attempts = self.0.settings.get().max_attempts;
         match message {
             Message::Wake(reply) => {
                 state.settle().await;

@@ -53,7 +53,7 @@ impl SchedulerState {
         let evidence = journal.meta::<Evidence>().ok().flatten().unwrap_or_default();
         let (blame, excused) = journal.unfinished(|tasks| Blame::resume(evidence.clone(), tasks));
         let mut state = Self {
-            retry: Retry::new(context.settings.max_attempts, blame),
+            retry: Retry::new(context.settings.get().max_attempts, blame),
             presets: AwaitedPresets::default(),
             running: BTreeMap::new(),
             probes: BTreeMap::new(),

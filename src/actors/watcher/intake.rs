@@ -32,6 +32,9 @@ impl Intake {
 
     /// Records whose tasks are about to be passed over, before any is.
     pub async fn note_allow_list(&mut self) -> Result<(), journal::Error> {
+        if self.allowed != self.context.chain_view.allowed() {
+            *self = Self::new(self.context.clone());
+        }
         if self.followed.is_none() {
             let stored: Submitters = self.context.journal.meta()?.unwrap_or_default();
             let followed = stored.common_with(&self.allowed);
@@ -97,7 +100,7 @@ impl Intake {
     /// Past the limit, forgets a quarter of it too, so that a flood does not cost a listing for each block.
     pub async fn bound_unregistered(&self) -> Result<(), journal::Error> {
         let Context { journal, settings, .. } = &*self.context;
-        let most = settings.max_unregistered;
+        let most = settings.get().max_unregistered;
         if journal.meta::<Tally>()?.unwrap_or_default().of(State::Seen) <= most as u64 {
             return Ok(());
         }

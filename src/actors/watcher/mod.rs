@@ -79,12 +79,12 @@ impl Actor for Watcher {
             Ok(Reached::Tip) => {
                 self.publish_lag(None);
                 chain_view.answer(request, Ok(()));
-                settings.chain_poll
+                settings.get().chain_poll
             }
             Ok(Reached::AheadOfNode(blocks)) => {
                 self.publish_lag(Some(*blocks));
                 chain_view.answer(request, Err(format!("the node is {blocks} blocks behind")));
-                settings.chain_poll
+                settings.get().chain_poll
             }
             Err(error) => {
                 chain_view.answer(request, Err(error.clone()));

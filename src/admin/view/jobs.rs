@@ -28,7 +28,7 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn read(journal: &Journal) -> Result<Self, Error> {
-        let served = journal.meta::<Pin>()?.iter().flat_map(|pin| &pin.job_specs).map(JobSpec::digest).collect();
+        let served = journal.meta::<Pin>()?.iter().flat_map(Pin::runnable_specs).map(JobSpec::digest).collect();
         Ok(Self { names: journal.job_names()?, served })
     }
 

@@ -12,7 +12,7 @@ pub fn remedy(code: Code) -> &'static str {
         }
         Code::MalformedExecutionSpec => "The task is no well-formed inference task. The client must submit a new one.",
         Code::JobSpecNotFound => {
-            "This host does not serve the task's job spec. Serve its profile with `--profile` and `--repin` before a retry; or have the client submit under a served one."
+            "This host does not serve the task's job spec. Add its profile to the config and `reload` before a retry; or have the client submit under a served one."
         }
         Code::JobSpecDigestMismatch => {
             "A job spec differs from the pinned one. Undo the change to the profile, or `drain` and serve with `--repin`."

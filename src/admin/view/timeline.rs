@@ -104,6 +104,15 @@ fn host_text(event: &HostEvent) -> (&'static str, String) {
         }
         HostEvent::Paused { reason } => ("paused", format!("queue paused: {reason}")),
         HostEvent::Resumed => ("resumed", "queue resumed".into()),
+        HostEvent::Reloaded { changes, needs_restart, overridden } => {
+            let parts = [("changed", changes), ("needs a restart", needs_restart), ("overridden", overridden)];
+            let mut text = String::from("settings reloaded");
+            for (label, names) in parts.into_iter().filter(|(_, names)| !names.is_empty()) {
+                text += &format!("; {label}: {}", names.join(", "));
+            }
+            ("reloaded", text)
+        }
+        HostEvent::ReloadRefused { cause } => ("reload_refused", format!("reload refused: {cause}")),
         HostEvent::DrainStarted => ("drain_started", "drain started; registration is closed".into()),
         HostEvent::ChainUnwound { height } => ("chain_unwound", format!("the chain lost the blocks above {height}")),
     }

@@ -40,7 +40,7 @@ impl Site {
     }
 
     pub fn client_names(&self) -> ClientNames {
-        self.context.settings.client_names.clone()
+        self.context.settings.get().client_names.clone()
     }
 
     fn remember(&self, task: &Task, record: &Record) {

@@ -42,7 +42,7 @@ pub struct Story<'a> {
 impl Story<'_> {
     pub async fn tell(&self, text: &str) -> anyhow::Result<(Report, TaskView)> {
         let first = self.engine().with_context(|| format!("the engine did not start: {}", self.last_failure()))?;
-        let spec = &self.host.context.profiles[0].job.spec;
+        let spec = &self.host.context.profiles.get().offered[0].job.spec;
         self.say(format_args!(
             "the host proved {} and llama.cpp {}, and serves {}",
             spec.model.name,

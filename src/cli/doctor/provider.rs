@@ -10,15 +10,14 @@ use super::{
     report::{Report, Verdict},
 };
 use crate::{
-    admin::{Client, Request, Status, view::remedy},
+    admin::{Client, ReloadMode, Reloaded, Request, Status, view::remedy},
     chain::Key,
-    cli::{engine_flags::EngineFlags, front_flags::FrontFlags, serve},
-    client::PREFERRED_PROFILE,
+    cli::{engine_flags::EngineFlags, front_flags::FrontFlags, serve, service::DEFAULT_PROFILES},
     contract::{Code, JobSpec},
     data_dir::DataDir,
     files,
     front::Front,
-    host::Pinning,
+    host,
     ids::Address,
     journal::Pin,
     profile::{self, lint},
@@ -31,6 +30,9 @@ pub async fn examine(flags: &serve::Args, data_dir: &Path, report: &mut Report) 
     machine::disk(data_dir.path(), report);
     let status = journal(&data_dir, report).await;
     let is_running = status.as_ref().is_some_and(|status| status.running);
+    if status.as_ref().is_some_and(|status| status.can_reload) {
+        settings_in_force(&data_dir, report).await;
+    }
     let pinned = status.and_then(|status| status.pin);
     let default_model = if flags.dev { serve::DEV_MODEL } else { PINNED_MODEL };
     let job_specs = job_specs(&flags.worker.local.setup, default_model, pinned.as_ref(), report).await;
@@ -42,12 +44,7 @@ pub async fn examine(flags: &serve::Args, data_dir: &Path, report: &mut Report) 
         front(&flags.front, report).await;
     }
     if let (Some(pinned), Some(executor), Some(network), Some(job_specs)) = (pinned, executor, network, job_specs) {
-        pin(
-            &pinned,
-            &Pin { executor, chain_id: network.chain_id(), job_specs },
-            flags.worker.optional_profile(),
-            report,
-        );
+        pin(&pinned, &Pin { executor, chain_id: network.chain_id(), job_specs, profiles: Vec::new() }, report);
     }
 }
 
@@ -72,7 +69,7 @@ async fn job_specs(
 ) -> Option<Vec<JobSpec>> {
     let cache = report.need("runtime", flags.provisioner(), "give the user a home folder, or set XDG_CACHE_HOME")?;
     let cache = Provisioner { pinned_runtime: pin.and_then(Pin::runtime), ..cache };
-    let choice = flags.choice(default_model, &[PREFERRED_PROFILE]);
+    let choice = flags.choice(default_model, DEFAULT_PROFILES);
     let (runtime, model) = (runtime(&cache, &choice, report).await, model(&cache, &choice, report).await);
     let load = |name: &String| profile::load(name, &cache.assets_dir());
     let profiles: Result<Vec<_>, _> = choice.profiles.iter().map(load).collect();
@@ -143,6 +140,29 @@ async fn journal(data_dir: &DataDir, report: &mut Report) -> Option<Status> {
     Some(status)
 }
 
+/// The host itself is asked, since its flags and variables need not be this command's.
+async fn settings_in_force(data_dir: &DataDir, report: &mut Report) {
+    let preview = async {
+        Client::open(data_dir).await?.ask::<Reloaded>(Request::Reload(ReloadMode::Preview)).await?.one().await
+    };
+    let Some(preview) = report.need("reload", preview.await, "correct the file, then run `mbongo-worker reload`")
+    else {
+        return;
+    };
+    let (file, changes) = (preview.file.display(), preview.changes());
+    let gaps = [
+        (&changes, "is behind", "run `mbongo-worker reload`"),
+        (&preview.needs_restart, "is behind", "restart the host"),
+        (&preview.overridden, "has flags or variables that win over", "take each setting out of one of the two"),
+    ];
+    if gaps.iter().all(|(keys, ..)| keys.is_empty()) {
+        report.add("reload", Verdict::Ok, format!("the running host is up to date with {file}"));
+    }
+    for (keys, relation, remedy) in gaps.into_iter().filter(|(keys, ..)| !keys.is_empty()) {
+        report.add("reload", Verdict::Warn(remedy), format!("the running host {relation} {file}: {}", keys.join(", ")));
+    }
+}
+
 async fn front(flags: &FrontFlags, report: &mut Report) {
     let bound = async { Front::bind(flags.options()?).await };
     if let Some(front) = report.need("front", bound.await, "correct --listen, --allow or the TLS settings") {
@@ -150,10 +170,9 @@ async fn front(flags: &FrontFlags, report: &mut Report) {
     }
 }
 
-fn pin(pinned: &Pin, wanted: &Pin, optional_profile: Option<&str>, report: &mut Report) {
-    let pinning = Pinning { repin: false, optional_profile: optional_profile.map(str::to_owned) };
+fn pin(pinned: &Pin, wanted: &Pin, report: &mut Report) {
     let remedy = "undo the change; or `drain` with the old settings, then `serve --repin`";
-    if report.need("pin", pinning.compare(pinned, wanted), remedy).is_some() {
-        report.add("pin", Verdict::Ok, "the settings are those that this folder was served with");
+    if report.need("pin", host::pin::compare(pinned, wanted), remedy).is_some() {
+        report.add("pin", Verdict::Ok, "the settings agree with those that this folder was served with");
     }
 }

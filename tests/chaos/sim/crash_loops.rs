@@ -172,6 +172,7 @@ async fn claim_and_die(life: &Life, node: String) {
     let offer = FreeEngine {
         task: life.context.next_in_line(job.digest, 1).await.unwrap().pop(),
         engine: EngineTag { node: Some(node), generation: Generation(1), preset: "plain".into() },
+        job_specs: Vec::new(),
         preferred_preset: "plain".into(),
         reader_revision: mbongo_worker::decode::READER_REVISION,
         runtime: job.spec.runtime.clone(),

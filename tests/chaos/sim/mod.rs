@@ -5,6 +5,7 @@ mod chain_faults;
 mod clients;
 mod crash_loops;
 mod parts;
+mod reloads;
 mod retention;
 mod scenarios;
 mod schedules;
@@ -21,6 +22,7 @@ use mbongo_worker::{
     client::FrontClient,
     clock::millis,
     contract::{execution_spec, finish, input_commitment},
+    current::Current,
     front::{self, Routes},
     ids::TaskId,
     journal::{Journal, Parts, Task},
@@ -215,7 +217,8 @@ impl Sim {
             self.settings.clone(),
         )
         .unwrap();
-        let routes = Routes::new(context.clone(), front::Options::default(), &self.files.path().join("replays"));
+        let access = Current::new(front::Access::new(&front::Options::default()).unwrap());
+        let routes = Routes::new(context.clone(), access, &self.files.path().join("replays"));
         let routes = Arc::new(routes.unwrap());
         let front = clients::front_client(routes.clone(), self.world.clone());
         tokio::spawn(async move { routes.upkeep().await });

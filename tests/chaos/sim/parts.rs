@@ -14,6 +14,7 @@ use mbongo_worker::{
     engine::{Engine, Instance},
     ids::{Address, Hash, Sha256},
     journal::{Batch, Order, Store, Visit},
+    profile::Profile,
     vault::{Kind, Payload, Vault},
 };
 use tracing::field::Field;
@@ -207,13 +208,13 @@ impl Engine for SimEngine {
         self.1.measure_model().await
     }
 
-    fn preferred_preset(&self) -> String {
-        self.1.preferred_preset()
+    fn preferred_preset(&self, profiles: &[Profile]) -> String {
+        self.1.preferred_preset(profiles)
     }
 
-    async fn start(&self, preset: &str) -> Result<Arc<dyn Instance>, Failure> {
+    async fn start(&self, preset: &str, profiles: &[Profile]) -> Result<Arc<dyn Instance>, Failure> {
         self.0.io("engine.start").await;
-        self.1.start(preset).await
+        self.1.start(preset, profiles).await
     }
 }
 

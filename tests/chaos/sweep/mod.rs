@@ -5,7 +5,6 @@
 //! played, which `SWEEP_SEED` chooses.
 
 mod scenarios;
-mod stand_in;
 mod tracer;
 mod trap;
 mod trial;
@@ -19,13 +18,12 @@ use tokio::sync::Semaphore;
 
 use self::{
     scenarios::Scenario,
-    stand_in::StandIn,
     trap::{Call, Fault, Trap},
     trial::Trial,
 };
 use crate::{
     loop_disk::LoopDisk,
-    support::{PATIENCE, process::Log},
+    support::{PATIENCE, process::Log, stand_in::StandIn},
 };
 
 const SAMPLE: usize = 32;

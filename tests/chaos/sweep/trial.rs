@@ -25,7 +25,6 @@ use tempfile::TempDir;
 use tokio::{process::Command, runtime::Handle, task::block_in_place, time::sleep};
 
 use super::{
-    stand_in::StandIn,
     tracer::trace,
     trap::{Call, FULL_FOR, Fault, Trap},
 };
@@ -36,6 +35,7 @@ use crate::{
     support::{
         answer_to, note_profile,
         process::{Log, Process, signal},
+        stand_in::StandIn,
     },
 };
 

@@ -56,7 +56,7 @@ fn chain(context: &Context, Health { chain, .. }: &Health) -> Markup {
                 dt { "Tip" } dd { (height(chain.tip)) }
                 dt { "Read up to" } dd { (height(chain.read)) }
                 dt { "Executor" } dd.id title=(context.key.address()) { (short(context.key.address())) }
-                @for profile in context.profiles.iter() {
+                @for profile in &context.profiles.get().offered {
                     @let spec = &profile.job.spec;
                     dt { "Serves" }
                     dd title=(profile.job.digest) {

@@ -7,6 +7,7 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::Path,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use axum::{
@@ -14,11 +15,12 @@ use axum::{
     extract::State,
     routing::{get, post},
 };
+use mbongo_worker::profile::Profile;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::{net::UnixListener, process::Command};
 
-use crate::support::{answer_to, note_profile};
+use super::{answer_to, note_profile};
 
 const SCRIPT: &str = r#"#!/bin/sh
 while [ $# -gt 0 ]; do
@@ -41,7 +43,7 @@ type Hanging = Arc<Mutex<HashSet<String>>>;
 
 pub struct StandIn {
     folder: TempDir,
-    /// The texts that get no answer.
+    /// The texts that get no answer for as long as they are here.
     pub hanging: Hanging,
 }
 
@@ -52,7 +54,7 @@ impl StandIn {
         fs::write(&runtime, SCRIPT).unwrap();
         fs::set_permissions(runtime, fs::Permissions::from_mode(0o755)).unwrap();
         fs::write(folder.path().join("model.gguf"), MODEL).unwrap();
-        write_profile(folder.path());
+        write_profile(folder.path(), &note_profile());
 
         let props = json!({
             "build_info": "b1-0000000", "model_path": "model.gguf", "total_slots": 1,
@@ -70,16 +72,20 @@ impl StandIn {
         Self { folder, hanging }
     }
 
-    /// Makes a `serve` run on this engine, and keep its cache and scratch folders here.
+    /// Makes a `serve` run `note:v1` on this engine.
     pub fn equip(&self, serve: &mut Command) {
+        self.lend_engine(serve.args(["--preset", "plain", "--profile"]).arg(self.folder.path()));
+    }
+
+    /// Makes a `serve` run on this engine, and keep its cache and scratch folders here.
+    pub fn lend_engine(&self, serve: &mut Command) {
         let folder = self.folder.path();
-        serve.env("XDG_CACHE_HOME", folder).env("TMPDIR", folder).args(["--preset", "plain", "--profile"]).arg(folder);
+        serve.env("XDG_CACHE_HOME", folder).env("TMPDIR", folder);
         serve.arg("--runtime").arg(folder.join("llama-server")).arg("--model").arg(folder.join("model.gguf"));
     }
 }
 
-fn write_profile(folder: &Path) {
-    let profile = note_profile();
+pub fn write_profile(folder: &Path, profile: &Profile) {
     let spec = &profile.job.spec;
     let manifest = json!({
         "format": 1, "id": spec.profile.id, "version": 1, "text_key": profile.job.input.text_key,
@@ -104,8 +110,8 @@ async fn tokenize(Json(request): Json<Value>) -> Json<Value> {
 async fn complete(State(hanging): State<Hanging>, Json(request): Json<Value>) -> String {
     let prompt = String::from_utf8(serde_json::from_value(request["prompt"].clone()).unwrap()).unwrap();
     let text = prompt.split(TEXT_MARK).nth(1).unwrap_or_default();
-    if hanging.lock().unwrap().contains(text) {
-        std::future::pending::<()>().await;
+    while hanging.lock().unwrap().contains(text) {
+        tokio::time::sleep(Duration::from_millis(20)).await;
     }
     let content = if request["json_schema"].is_null() { String::new() } else { answer_to(&note_profile(), text) };
     format!("data: {}\n\n", json!({ "content": content, "stop": true, "tokens_predicted": 1 }))
