@@ -1,4 +1,4 @@
-//! Wall-clock time as Unix milliseconds.
+//! Wall-clock time since the Unix epoch.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -8,4 +8,8 @@ pub fn now_ms() -> u64 {
 
 pub fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+pub fn now_s() -> u64 {
+    now_ms() / 1000
 }

@@ -8,7 +8,7 @@ use tokio::sync::Mutex;
 use super::{
     ClientError, Result,
     locate::{BLOCKS_PER_CALL, find_task, pieces},
-    patience::{Backoff, Patience},
+    patience::{Patience, Pauses},
 };
 use crate::{
     chain::{Chain, ChainError, ComputeTask, Key, Network, Payload, Refusal, Transaction},
@@ -37,7 +37,7 @@ impl Committer {
     pub async fn commit(&self, task: &ComputeTask, patience: &Patience) -> Result<u64> {
         let mut search = Search::new(&*self.chain, task.id(), patience).await?;
         let mut sent = None;
-        let mut backoff = Backoff::default();
+        let mut pauses = Pauses::default();
         let mut unexplained_wait = Duration::ZERO;
         loop {
             let refusal = match patience.retry(|| self.send(task, sent.as_ref())).await? {
@@ -51,7 +51,7 @@ impl Committer {
             if matches!(refusal, Some(Refusal::InvalidNonce { .. } | Refusal::Unknown(_))) {
                 sent = None;
             }
-            let pause = backoff.pause().await;
+            let pause = pauses.take().await;
             if let Some(height) = search.in_new_blocks().await? {
                 return Ok(height);
             }

@@ -6,7 +6,7 @@ use std::{ops::RangeInclusive, time::Duration};
 use super::{
     ClientError, Result,
     manifest::Entry,
-    patience::{Backoff, Patience},
+    patience::{Patience, Pauses},
 };
 use crate::{
     chain::{Chain, ComputeTask, Receipt, Transaction},
@@ -57,12 +57,12 @@ pub struct OnChain {
 
 /// Gives a node that lags up to `limit` to reach the hinted blocks.
 pub async fn await_blocks(chain: &dyn Chain, hints: Hints, limit: Duration, patience: &Patience) -> Result<()> {
-    let mut backoff = Backoff::default();
+    let mut pauses = Pauses::default();
     while let Some(behind) = hints.beyond(chain.height().await?)
-        && backoff.slept < limit
+        && pauses.slept < limit
     {
         patience.warn(&behind).await;
-        backoff.pause().await;
+        pauses.take().await;
     }
     Ok(())
 }

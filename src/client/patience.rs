@@ -25,7 +25,7 @@ pub struct Patience {
 impl Patience {
     /// Repeats the call until it succeeds or fails in a way that will not pass.
     pub async fn retry<T, F: Future<Output = Result<T>>>(&self, call: impl Fn() -> F) -> Result<T> {
-        let mut backoff = Backoff::default();
+        let mut pauses = Pauses::default();
         let mut stale_since = None;
         let mut may_pass = |error: &ClientError| match error.code() {
             Some(ErrorCode::AuthStale) => stale_since.get_or_insert_with(Instant::now).elapsed() < STALE_TIMEOUT,
@@ -40,7 +40,7 @@ impl Patience {
             if let ClientError::Refused { retry_after: Some(asked), .. } = error {
                 sleep(asked.min(LONGEST_RETRY_AFTER)).await;
             }
-            backoff.pause().await;
+            pauses.take().await;
         }
     }
 
@@ -55,15 +55,16 @@ impl Patience {
     }
 }
 
-/// Pauses that grow. Their sum leaves out the time that a peer was down, which a deadline would count.
+/// Pauses between polls. Each is a third of the wait so far, since doubling would notice a block late.
+/// Their sum leaves out the time that a peer was down, which a deadline would count.
 #[derive(Default)]
-pub struct Backoff {
+pub struct Pauses {
     pub slept: Duration,
 }
 
-impl Backoff {
+impl Pauses {
     /// Gives the length of the pause.
-    pub async fn pause(&mut self) -> Duration {
+    pub async fn take(&mut self) -> Duration {
         let pause = (self.slept / 3).clamp(FIRST_PAUSE, LONGEST_PAUSE);
         sleep(pause).await;
         self.slept += pause;

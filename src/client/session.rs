@@ -9,7 +9,7 @@ use super::{
     ClientError, Evidence, Fetched, FrontClient, Input, Report, Result, Terms,
     commit::{Committer, INCLUSION_TIMEOUT},
     locate::{Hints, await_blocks, locate},
-    patience::{Backoff, Patience},
+    patience::{Patience, Pauses},
 };
 use crate::{
     chain::{Chain, ComputeTask, Network, check_network},
@@ -54,7 +54,7 @@ impl Client {
 
     /// Waits for the host to see the block that holds the task, and sends the task again if the chain loses that block.
     pub async fn register(&self, task: &ComputeTask, upload: ObjectRef) -> Result<Status> {
-        let mut backoff = Backoff::default();
+        let mut pauses = Pauses::default();
         let mut check_after = LOSS_CHECK_INTERVAL;
         let mut waited = Duration::ZERO;
         let mut known_height = None;
@@ -63,8 +63,8 @@ impl Client {
             if code(&answer) != Some(ErrorCode::TaskNotOnChain) || waited > INCLUSION_TIMEOUT {
                 return answer;
             }
-            waited += backoff.pause().await;
-            if backoff.slept >= check_after {
+            waited += pauses.take().await;
+            if pauses.slept >= check_after {
                 check_after += LOSS_CHECK_INTERVAL;
                 let height = self.commit(task).await?;
                 if known_height.replace(height) != Some(height) {
@@ -118,7 +118,7 @@ impl Client {
 
     /// Follows a delivered task to its last status. A host that has forgotten it gets it again.
     pub async fn wait(&self, task: &ComputeTask, input: &Input, mut status: Status) -> Result<Status> {
-        let mut backoff = Backoff::default();
+        let mut pauses = Pauses::default();
         while !status.is_final() {
             let watch = Watch { wait: status.version.map(|_| MAX_WAIT_S), after: status.version };
             if let Some(blocks) = status.node_behind {
@@ -136,7 +136,7 @@ impl Client {
                 }
             };
             if !status.is_final() && (status.version == watch.after || status.is_off_chain()) {
-                backoff.pause().await;
+                pauses.take().await;
             }
         }
         Ok(status)

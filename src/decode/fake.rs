@@ -6,6 +6,7 @@ use std::{
     sync::{LazyLock, Mutex},
 };
 
+use async_trait::async_trait;
 use indexmap::IndexSet;
 use regex::Regex;
 use serde_json::Value;

@@ -1,28 +1,19 @@
-//! The real [`Engine`]: a runtime, a model and the profiles that they serve.
+//! A runtime, a model and the profiles that they serve, with the flags for their process.
 
 use std::{
     collections::HashMap,
     num::NonZeroUsize,
     path::PathBuf,
     sync::{Arc, Mutex, OnceLock, PoisonError},
-    time::Duration,
 };
 
-use async_trait::async_trait;
 use tokio::process::Command;
 
-use super::{
-    Engine, Fault, Instance, Preset, Session,
-    api::Props,
-    cores,
-    prefix::Prefixes,
-    server::{self, LlamaServer},
-    system_config,
-};
+use super::{Preset, cores, prefix::Prefixes, server};
 use crate::{
-    contract::{Code, Failure, RuntimeSpec},
+    contract::{Code, Failure},
     files,
-    ids::{Hash, Sha256, blake3_of},
+    ids::{Hash, blake3_of},
     profile::{
         Profile,
         schema::{Schema, SchemaError},
@@ -34,7 +25,6 @@ use crate::{
 pub const MAX_CONTEXT_TOKENS: usize = 8192;
 const TEMPLATE_TOKENS: usize = 256;
 const PREFIXES: &str = "prefixes";
-const PROPS_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Everything that we depend on is stated, since the engine also reads a system-wide config file.
 /// One slot and no cache in RAM keep clients apart. Prefill reports progress once a batch.
@@ -88,23 +78,12 @@ impl Llama {
         Self(Arc::new(LlamaState { setup, threads, cache, preset, schemas: Mutex::default() }))
     }
 
-    /// To be called once before serving. Refuses a policy that cannot be honoured, and settles the preset:
-    /// the stored one or, if this machine has none, the outcome of a short tune and its known-answer check.
-    pub async fn prepare(&self) -> Result<Preset, Failure> {
-        system_config::check()?;
-        self.check_policies(self.profiles())?;
-        if self.0.preset.get().is_none() {
-            _ = self.0.preset.set(super::tune::stored_or_short(self).await?);
-        }
-        Ok(self.preset())
-    }
-
     pub fn check_policies(&self, profiles: &[Profile]) -> Result<(), Failure> {
         profiles.iter().try_for_each(|profile| self.schema(profile).map(drop))
     }
 
     /// The same runtime, model and settings, for other profiles.
-    fn serving(&self, profiles: &[Profile]) -> Self {
+    pub(super) fn serving(&self, profiles: &[Profile]) -> Self {
         let LlamaState { setup, threads, cache, preset, .. } = &*self.0;
         let setup = Setup { runtime: setup.runtime.clone(), model: setup.model.clone(), profiles: profiles.to_vec() };
         let (threads, cache, preset) = (*threads, cache.clone(), preset.clone());
@@ -123,20 +102,12 @@ impl Llama {
         self.0.threads
     }
 
-    /// The preset of a process that answers any of the profiles.
-    pub fn preset(&self) -> Preset {
-        self.preset_for(self.profiles())
+    /// Empty until a preset is given or settled.
+    pub(super) fn chosen_preset(&self) -> &OnceLock<Preset> {
+        &self.0.preset
     }
 
-    /// The chosen preset, but on a 16-bit cache unless each of `profiles` has a policy.
-    pub fn preset_for(&self, profiles: &[Profile]) -> Preset {
-        let chosen = self.0.preset.get().copied().or_else(|| super::tune::stored(self)).unwrap_or_default();
-        if profiles.iter().all(|profile| profile.has_policy) { chosen } else { chosen.unquantised() }
-    }
-
-    /// As [`Engine::start`].
-    pub async fn session(&self, preset: Preset) -> Result<Session, Failure> {
-        system_config::check()?;
+    pub(super) fn session_command(&self, preset: Preset) -> Command {
         let context = self.profiles().iter().map(context_tokens).max().unwrap_or(MAX_CONTEXT_TOKENS);
         let context = context.min(self.setup().model.context_tokens as usize);
         let mut command = self.command(&format!("{FLAGS} --ctx-size {context} {}", preset.flags(self.threads())));
@@ -144,29 +115,11 @@ impl Llama {
         if let Some(dir) = self.cache_dir(PREFIXES) {
             command.arg("--slot-save-path").arg(dir);
         }
-        let server = LlamaServer::start(command).await?;
-        let props = tokio::time::timeout(PROPS_TIMEOUT, server.api.props()).await;
-        let props = props.map_err(|_| Fault::Engine("engine stalled after loading".into()))?.map_err(Fault::from)?;
-        self.check_identity(&props)?;
-        Ok(Session::new(self.clone(), preset, server, props.default_generation_settings.n_ctx))
+        command
     }
 
     pub(crate) fn command(&self, flags: &str) -> Command {
         server::command(&self.setup().runtime.server, &self.setup().model.path, flags)
-    }
-
-    fn check_identity(&self, props: &Props) -> Result<(), Failure> {
-        let Setup { runtime, model, .. } = self.setup();
-        if std::path::Path::new(&props.model_path).file_name() != model.path.file_name() {
-            return Err(Code::ModelDigestMismatch.because("the engine loaded another model file than it was given"));
-        }
-        if props.build_info != runtime.build_info {
-            return Err(Code::RuntimeRevisionMismatch.because("the engine reports another build than the pinned one"));
-        }
-        if props.total_slots != 1 {
-            return Err(Code::InferenceFailed.because("the engine has more than one slot"));
-        }
-        Ok(())
     }
 
     pub(super) fn schema(&self, profile: &Profile) -> Result<Option<Arc<Schema>>, Failure> {
@@ -205,36 +158,5 @@ impl Llama {
     pub(super) fn cache_dir(&self, name: &str) -> Option<PathBuf> {
         let dir = std::path::absolute(self.0.cache.as_ref()?.join(name)).ok()?;
         (dir.is_dir() || files::private_dir(&dir).is_ok()).then_some(dir)
-    }
-
-    async fn blocking<T: Send + 'static>(&self, work: fn(&Setup) -> Result<T, Failure>) -> Result<T, Failure> {
-        let engine = self.clone();
-        let done = tokio::task::spawn_blocking(move || work(engine.setup())).await;
-        done.unwrap_or_else(|error| Err(Code::InferenceFailed.because(format!("hashing was interrupted: {error}"))))
-    }
-}
-
-#[async_trait]
-impl Engine for Llama {
-    fn stamp(&self) -> Hash {
-        let stamps = format!("{:?}", (self.setup().runtime.stamp(), self.setup().model.stamp()));
-        Hash(blake3_of(&[stamps.as_bytes()]))
-    }
-
-    async fn measure_runtime(&self) -> Result<RuntimeSpec, Failure> {
-        self.blocking(|setup| setup.runtime.measure()).await
-    }
-
-    async fn measure_model(&self) -> Result<Sha256, Failure> {
-        self.blocking(|setup| setup.model.measure()).await
-    }
-
-    fn preferred_preset(&self, profiles: &[Profile]) -> String {
-        self.preset_for(profiles).to_string()
-    }
-
-    async fn start(&self, preset: &str, profiles: &[Profile]) -> Result<Arc<dyn Instance>, Failure> {
-        let unknown = |_| Code::InferenceFailed.because(format!("this version has no preset named {preset}"));
-        Ok(Arc::new(self.serving(profiles).session(preset.parse().map_err(unknown)?).await?))
     }
 }

@@ -12,6 +12,7 @@ mod runner;
 pub(crate) mod server;
 mod session;
 mod stall;
+mod start;
 mod system_config;
 mod traits;
 pub mod tune;

@@ -15,12 +15,14 @@ use http_body_util::BodyExt;
 use tokio::time::Instant;
 
 use super::{
-    FrontState,
     connection::{Connection, Turn},
     connection_slots::ConnectionSlots,
-    locked, now_s, require,
+    lock::locked,
+    refusal::require,
+    state::FrontState,
 };
 use crate::{
+    clock::now_s,
     ids::Address,
     protocol::{self, Credentials, ErrorCode, MAX_BODY_BYTES},
 };

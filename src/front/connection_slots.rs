@@ -8,7 +8,7 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::locked;
+use super::lock::locked;
 use crate::ids::Address;
 
 /// A submitter, or `None` for all who have not yet proved to be one.

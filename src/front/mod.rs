@@ -5,14 +5,19 @@ mod access;
 mod auth;
 mod connection;
 mod connection_slots;
+mod id_in_path;
+mod lock;
 mod offer;
 mod options;
 mod pending;
+mod published;
 mod queue;
 mod rate;
+mod refusal;
 mod register;
 mod replay;
 mod routes;
+mod state;
 mod status;
 mod tasks;
 mod upload;
@@ -21,31 +26,21 @@ mod waiters;
 use std::{
     net::SocketAddr,
     path::Path,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    sync::{Arc, Mutex},
 };
 
 pub use access::Access;
 use anyhow::Context as _;
 use axum::{Router, extract::Request, response::Response};
 pub use options::{Limits, Options, Tls};
-use tokio::{net::TcpListener, sync::Semaphore, time::Instant};
+use tokio::{net::TcpListener, sync::Semaphore};
 
 use self::{
-    connection_slots::ConnectionSlots, offer::Published, pending::Uploads, queue::Queue, rate::Rates, replay::Replays,
-    waiters::Waiters,
+    connection_slots::ConnectionSlots, pending::Uploads, published::Published, queue::Queue, rate::Rates,
+    replay::Replays, state::FrontState, waiters::Waiters,
 };
-use crate::{
-    actors::Context,
-    clock,
-    current::Current,
-    data_dir::DataDir,
-    ids::TaskId,
-    journal::{self, Journal, Task},
-    protocol::ErrorCode,
-};
+use crate::{actors::Context, clock::now_s, current::Current, data_dir::DataDir};
 
-const TIDY_INTERVAL: Duration = Duration::from_secs(1);
 /// How many threads may wait on the journal's store at once.
 const STORE_READERS: usize = 4;
 
@@ -118,72 +113,4 @@ impl Routes {
     pub async fn answer(&self, request: Request) -> Response {
         connection::answer_one(self.router.clone(), request).await
     }
-}
-
-/// What the routes work with.
-struct FrontState {
-    context: Arc<Context>,
-    access: Current<Access>,
-    published: Mutex<Published>,
-    large_bodies: ConnectionSlots,
-    replays: Mutex<Replays>,
-    rates: Mutex<Rates>,
-    uploads: Mutex<Uploads>,
-    queue: Queue,
-    waiters: Waiters,
-    store_readers: Semaphore,
-}
-
-impl FrontState {
-    async fn tidy(&self) {
-        loop {
-            tokio::time::sleep(TIDY_INTERVAL).await;
-            locked(&self.replays).forget_old(now_s());
-            locked(&self.rates).forget_rested(Instant::now());
-            locked(&self.uploads).expire(Instant::now());
-            self.waiters.forget_unwatched();
-        }
-    }
-
-    fn task(&self, id: TaskId) -> Result<Option<Task>, ErrorCode> {
-        self.context.journal.task(id).map_err(|error| refusal(error, ErrorCode::InternalError))
-    }
-
-    /// For a read of many tasks, which must not hold up a thread that serves others.
-    async fn read_store<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&Journal) -> Result<T, journal::Error> + Send + 'static,
-    ) -> Result<T, ErrorCode> {
-        let _turn = self.store_readers.acquire().await;
-        let journal = self.context.journal.clone();
-        let read = tokio::task::spawn_blocking(move || read(&journal)).await;
-        read.map_err(|_| ErrorCode::InternalError)?.map_err(|error| refusal(error, ErrorCode::InternalError))
-    }
-
-    /// Fails while the host could not take on another task.
-    fn check_open(&self) -> Result<(), ErrorCode> {
-        require(self.context.journal.fault().is_none(), ErrorCode::StorageUnavailable)?;
-        require(!self.context.lifecycle.is_draining(), ErrorCode::Draining)
-    }
-}
-
-/// A disk fault passes, and the journal has logged it. Anything else is for the operator to look at.
-fn refusal(error: journal::Error, otherwise: ErrorCode) -> ErrorCode {
-    if let journal::Error::Disk(_) = error {
-        return ErrorCode::StorageUnavailable;
-    }
-    tracing::error!(%error, code = %otherwise, "a client's request failed");
-    otherwise
-}
-
-fn require(holds: bool, otherwise: ErrorCode) -> Result<(), ErrorCode> {
-    if holds { Ok(()) } else { Err(otherwise) }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn now_s() -> u64 {
-    clock::now_ms() / 1000
 }

@@ -1,7 +1,7 @@
 //! `GET /v1/profiles` and `/v1/profiles/{digest}`. Anyone may ask for these, so their answers are
 //! written once for each set of profiles, and cost neither work nor a copy.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     body::Bytes,
@@ -9,30 +9,8 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use serde::Serialize;
 
-use super::{FrontState, locked};
-use crate::{
-    actors::{Context, Profiles},
-    protocol::{Offer, ServedProfile},
-};
-
-pub struct Published {
-    source: Arc<Profiles>,
-    offer: Bytes,
-    by_digest: HashMap<String, Bytes>,
-}
-
-impl Published {
-    pub fn new(context: &Context) -> Self {
-        let source = context.profiles.get();
-        let profiles = source.offered.iter().map(Into::into).collect();
-        let offer = Offer { executor: context.key.address(), chain_id: context.network.chain_id(), profiles };
-        let known = source.offered.iter().chain(&source.retired).map(ServedProfile::from);
-        let by_digest = known.map(|profile| (profile.digest.to_string(), json(&profile))).collect();
-        Self { offer: json(&offer), by_digest, source }
-    }
-}
+use super::{lock::locked, published::Published, state::FrontState};
 
 impl FrontState {
     fn read_published<T>(&self, read: impl FnOnce(&Published) -> T) -> T {
@@ -55,8 +33,4 @@ pub async fn profile(State(shared): State<Arc<FrontState>>, Path(digest): Path<S
 
 pub fn json_response(body: Bytes) -> Response {
     ([(header::CONTENT_TYPE, "application/json")], body).into_response()
-}
-
-fn json(value: &impl Serialize) -> Bytes {
-    serde_json::to_vec(value).expect("profiles are plain data").into()
 }

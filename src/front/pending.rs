@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use tokio::time::Instant;
 
-use super::{Limits, require};
+use super::{Limits, refusal::require};
 use crate::{
     ids::{Address, ObjectRef, TaskId},
     protocol::ErrorCode,

@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{Limits, locked, require};
+use super::{Limits, lock::locked, refusal::require};
 use crate::{
     ids::{Address, TaskId},
     journal::Journal,

@@ -11,7 +11,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::{FrontState, auth::Signer, locked, refusal, require, routes::IdInPath};
+use super::{
+    auth::Signer,
+    id_in_path::IdInPath,
+    lock::locked,
+    refusal::{refusal, require},
+    state::FrontState,
+};
 use crate::{
     contract::{execution_spec, input_commitment},
     ids::{Address, ObjectRef},

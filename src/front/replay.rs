@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::require;
+use super::refusal::require;
 use crate::{
     files,
     ids::blake3_of,

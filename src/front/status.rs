@@ -1,6 +1,6 @@
 //! A task of the journal, as Mbongo's status object.
 
-use super::{FrontState, require};
+use super::{refusal::require, state::FrontState};
 use crate::{
     contract::{Code, Failure},
     journal::{Attempt, State, Task},

@@ -8,7 +8,13 @@ use axum::{
 };
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{FrontState, auth::Signer, locked, refusal, require, routes::IdInPath};
+use super::{
+    auth::Signer,
+    id_in_path::IdInPath,
+    lock::locked,
+    refusal::{refusal, require},
+    state::FrontState,
+};
 use crate::{
     contract::MAX_OUTPUT_BYTES,
     ids::{Address, TaskId},

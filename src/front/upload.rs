@@ -6,7 +6,7 @@ use axum::{Extension, Json, body::Bytes, extract::State, http::StatusCode};
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
-use super::{FrontState, auth::Signer, locked, pending::Pending, require};
+use super::{auth::Signer, lock::locked, pending::Pending, refusal::require, state::FrontState};
 use crate::{
     contract::{Code, canonical, input_commitment},
     ids::{ObjectRef, TaskId, random},

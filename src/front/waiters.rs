@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Mutex};
 
 use tokio::sync::{broadcast::error::RecvError, watch};
 
-use super::locked;
+use super::lock::locked;
 use crate::{
     ids::TaskId,
     journal::{Entry, Journal},

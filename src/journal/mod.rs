@@ -3,6 +3,7 @@
 
 mod backup;
 mod check;
+mod error;
 mod event;
 mod fold;
 mod layout;
@@ -10,6 +11,7 @@ mod meta;
 mod past;
 mod payloads;
 mod query;
+mod shared;
 mod sled_store;
 mod state;
 mod store;
@@ -17,16 +19,14 @@ mod task;
 mod unfinished;
 mod writer;
 
-use std::{
-    io,
-    sync::{
-        Arc, PoisonError, RwLock,
-        atomic::{AtomicU64, Ordering},
-    },
+use std::sync::{
+    Arc, PoisonError, RwLock,
+    atomic::{AtomicU64, Ordering},
 };
 
 pub use backup::{Imported, Piece};
 pub use check::Findings;
+pub use error::Error;
 pub use event::{EngineTag, Entry, Event, HostEvent, Owner, Party, Record, Usage};
 pub use fold::Folded;
 pub use layout::{History, Meta, Position};
@@ -34,80 +34,28 @@ pub use meta::{BelievedTime, Cursor, FORMAT, Header, Pin, PinnedProfile, Setback
 pub use past::{Forgotten, JobName, JobNames};
 pub use payloads::DurableResult;
 pub use query::Filter;
+pub use shared::{Clock, Parts};
 pub use sled_store::SledStore;
-pub use state::{Illegal, State};
+pub use state::Illegal;
 pub use store::{Batch, Order, Store, Visit};
-pub use task::{Anchor, Attempt, Registration, Task};
+pub use task::{Anchor, Attempt, Registration, State, Task};
 use tokio::sync::{Mutex, broadcast, mpsc, oneshot};
 pub use unfinished::Unfinished;
 pub use writer::Change;
 
-use crate::{
-    ids::TaskId,
-    vault::{SealKey, Vault},
-};
+use self::shared::JournalState;
+use crate::ids::TaskId;
 
 /// Callers wait once this many writes are queued.
 const WRITE_QUEUE: usize = 1024;
 /// A follower that falls further behind is told that it lagged.
 const FOLLOW_BUFFER: usize = 1024;
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
-    /// Writes are refused until the disk works again, which the journal keeps testing.
-    #[error("disk error: {0}")]
-    Disk(String),
-    #[error("the journal is damaged: {0}")]
-    Damaged(String),
-    /// A payload that the journal names is missing, or is not what was stored.
-    #[error("the stored {0} is missing or damaged")]
-    Payload(crate::vault::Kind),
-    #[error(transparent)]
-    Illegal(#[from] Illegal),
-    #[error("the journal holds no task {0}")]
-    Unknown(TaskId),
-    #[error("the journal has format {0} and this version reads format {FORMAT}; install a newer version")]
-    Format(u32),
-    #[error("the vault key is not the one that this journal was made with")]
-    WrongKey,
-}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::InvalidData => Self::Damaged(error.to_string()),
-            _ => Self::Disk(error.to_string()),
-        }
-    }
-}
-
-/// Unix milliseconds.
-pub type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;
-
-/// What a journal stands on.
-pub struct Parts {
-    pub store: Arc<dyn Store>,
-    pub vault: Arc<dyn Vault>,
-    pub vault_key: SealKey,
-    pub clock: Clock,
-}
-
 /// A cheap handle. The writer ends, and the store closes, when the last one drops.
 #[derive(Clone)]
 pub struct Journal {
     shared: Arc<JournalState>,
     writes: mpsc::Sender<writer::Request>,
-}
-
-struct JournalState {
-    parts: Parts,
-    unfinished: RwLock<Unfinished>,
-    /// The disk error in force, if any.
-    fault: RwLock<Option<String>>,
-    fault_count: AtomicU64,
-    entries: broadcast::Sender<Entry>,
-    /// Held from writing a payload until its record is durable, and while sweeping one. Indexed by the id's first byte.
-    payload_locks: [Mutex<()>; 256],
 }
 
 impl Journal {
@@ -187,26 +135,5 @@ impl Journal {
     /// Every record from now on, as it becomes durable.
     pub fn follow(&self) -> broadcast::Receiver<Entry> {
         self.shared.entries.subscribe()
-    }
-}
-
-impl JournalState {
-    fn fault(&self) -> Option<String> {
-        self.fault.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    /// Gives the fault that was in force.
-    fn set_fault(&self, fault: Option<String>) -> Option<String> {
-        std::mem::replace(&mut self.fault.write().unwrap_or_else(PoisonError::into_inner), fault)
-    }
-
-    /// Stops all writing until the writer finds the disk sound again.
-    fn fail(&self, error: impl ToString) -> Error {
-        let error = error.to_string();
-        if self.set_fault(Some(error.clone())).is_none() {
-            self.fault_count.fetch_add(1, Ordering::Relaxed);
-            tracing::error!(%error, "disk error; nothing is acknowledged until it clears");
-        }
-        Error::Disk(error)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Journal, JournalState, Meta, Pin, State, Task};
+use super::{Meta, State, Task};
 use crate::{contract::JobSpec, ids::SpecDigest};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,32 +53,4 @@ impl Meta for JobNames {
 
 impl Meta for Forgotten {
     const NAME: &'static str = "forgotten";
-}
-
-impl JournalState {
-    pub(super) fn job_names(&self) -> Result<JobNames, Error> {
-        let mut names = self.meta::<JobNames>()?.unwrap_or_default();
-        self.meta::<Pin>()?.iter().flat_map(|pin| &pin.job_specs).for_each(|spec| names.add(spec));
-        Ok(names)
-    }
-}
-
-impl Journal {
-    /// Of every job spec that is or was pinned.
-    pub fn job_names(&self) -> Result<JobNames, Error> {
-        self.shared.job_names()
-    }
-
-    /// The time from which on the journal holds every task that was first seen. `None` if it has forgotten none.
-    pub fn complete_since_ms(&self) -> Result<Option<u64>, Error> {
-        Ok(match self.meta()?.unwrap_or_default() {
-            Forgotten::Nothing => None,
-            Forgotten::Before(before_ms) => Some(before_ms),
-            // The host's records are forgotten at the same age as tasks.
-            Forgotten::Unknown => {
-                let oldest = self.all_host_records().next().transpose()?;
-                Some(oldest.map_or_else(|| self.now_ms(), |record| record.at_ms))
-            }
-        })
-    }
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::{
-    Error, History, HostEvent, Journal, JournalState, Meta, Order, Position, Record, State, Task, Unfinished,
+    Error, Forgotten, History, HostEvent, JobNames, Journal, JournalState, Meta, Order, Pin, Position, Record, State,
+    Task, Unfinished,
     layout::{Facet, decode_host, host_key, meta_key, position, submitter, task_key, task_keys},
 };
 use crate::{
@@ -179,6 +180,24 @@ impl Journal {
         });
         tasks.collect()
     }
+
+    /// Of every job spec that is or was pinned.
+    pub fn job_names(&self) -> Result<JobNames, Error> {
+        self.shared.job_names()
+    }
+
+    /// The time from which on the journal holds every task that was first seen. `None` if it has forgotten none.
+    pub fn complete_since_ms(&self) -> Result<Option<u64>, Error> {
+        Ok(match self.meta()?.unwrap_or_default() {
+            Forgotten::Nothing => None,
+            Forgotten::Before(before_ms) => Some(before_ms),
+            // The host's records are forgotten at the same age as tasks.
+            Forgotten::Unknown => {
+                let oldest = self.all_host_records().next().transpose()?;
+                Some(oldest.map_or_else(|| self.now_ms(), |record| record.at_ms))
+            }
+        })
+    }
 }
 
 impl JournalState {
@@ -252,5 +271,11 @@ impl JournalState {
             })?;
         }
         Ok(found)
+    }
+
+    pub(super) fn job_names(&self) -> Result<JobNames, Error> {
+        let mut names = self.meta::<JobNames>()?.unwrap_or_default();
+        self.meta::<Pin>()?.iter().flat_map(|pin| &pin.job_specs).for_each(|spec| names.add(spec));
+        Ok(names)
     }
 }

@@ -6,12 +6,10 @@
 //!            └────────┴─▶ parked (a retry resumes from the last durable step), cancelled
 //! ```
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     Usage,
     event::{Event, Owner, Record},
-    task::{Anchor, Attempt, Registration, Task},
+    task::{Anchor, Attempt, Registration, State, Task},
 };
 use crate::{
     contract::{Code, Failure},
@@ -19,48 +17,6 @@ use crate::{
 };
 
 const VANISHED: &str = "the task vanished from the chain";
-
-/// The journal's indexes store a state by its position: add new ones at the end.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum State {
-    /// On chain, and its input not yet handed over.
-    #[default]
-    Seen,
-    Queued,
-    Running,
-    Stored,
-    Signed,
-    Sent,
-    Anchored,
-    Parked,
-    Cancelled,
-}
-
-impl State {
-    /// The states in which the host has work to do.
-    pub const UNFINISHED: [Self; 5] = [Self::Queued, Self::Running, Self::Stored, Self::Signed, Self::Sent];
-
-    pub fn is_unfinished(self) -> bool {
-        Self::UNFINISHED.contains(&self)
-    }
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("`{event}` is not possible for this task, which is {state}")]

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::{
     Usage,
     event::{EngineTag, Owner},
-    state::State,
 };
 use crate::{
     chain::Signature,
@@ -16,6 +15,48 @@ use crate::{
     ids::{Address, AttemptNo, Commitment, ObjectRef, TaskId},
     vault::Kind,
 };
+
+/// The journal's indexes store a state by its position: add new ones at the end.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    /// On chain, and its input not yet handed over.
+    #[default]
+    Seen,
+    Queued,
+    Running,
+    Stored,
+    Signed,
+    Sent,
+    Anchored,
+    Parked,
+    Cancelled,
+}
+
+impl State {
+    /// The states in which the host has work to do.
+    pub const UNFINISHED: [Self; 5] = [Self::Queued, Self::Running, Self::Stored, Self::Signed, Self::Sent];
+
+    pub fn is_unfinished(self) -> bool {
+        Self::UNFINISHED.contains(&self)
+    }
+}
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {

@@ -52,10 +52,24 @@ pub fn load(choice: &str, assets: &Path) -> Result<Profile, Failure> {
         .map_err(|Failure { code, cause }| code.because(cause + "; `pull` or `profile import` supplies it"))
 }
 
+pub fn read_folder(dir: &Path) -> Result<Profile, Failure> {
+    folder::read_profile(dir).and_then(keep_frozen)
+}
+
+/// Refuses anything else that goes by the name of a released profile, ours or Mbongo's.
+pub(super) fn keep_frozen(profile: Profile) -> Result<Profile, Failure> {
+    let name = profile.name();
+    match names().find(|known| *known == name).map(pinned_spec).transpose()? {
+        Some(frozen) if frozen != profile.job.spec => Err(Code::JobSpecDigestMismatch
+            .because(format!("{name} is frozen as {}; a change needs a new name", frozen.digest()))),
+        _ => Ok(profile),
+    }
+}
+
 fn self_contained(choice: &str) -> Result<Profile, Failure> {
     built_in(choice).unwrap_or_else(|| {
         if Path::new(choice).is_dir() {
-            return folder::read_folder(Path::new(choice));
+            return read_folder(Path::new(choice));
         }
         let known = names().collect::<Vec<_>>().join(", ");
         Err(Code::JobSpecNotFound.because(format!("`{choice}` is neither a folder nor one of {known}")))

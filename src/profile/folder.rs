@@ -5,7 +5,7 @@ use std::{fmt::Display, fs, path::Path};
 
 use serde::Deserialize;
 
-use super::{Profile, catalogue, mbongo};
+use super::{Profile, mbongo};
 use crate::{
     contract::{CONTRACT, Code, Failure, GenerationSpec, JobSpec, Limits, ProfileSpec},
     ids::Sha256,
@@ -31,10 +31,10 @@ struct Manifest {
     limits: Limits,
 }
 
-pub fn read_folder(dir: &Path) -> Result<Profile, Failure> {
+pub(super) fn read_profile(dir: &Path) -> Result<Profile, Failure> {
     let read = |name| read_tidy(&dir.join(name));
     if dir.join(MANIFEST).exists() {
-        assemble(&read(MANIFEST)?, &read(PROMPT)?, &read(SCHEMA)?).and_then(keep_frozen)
+        assemble(&read(MANIFEST)?, &read(PROMPT)?, &read(SCHEMA)?)
     } else if dir.join(JOB_SPEC).exists() {
         let spec = JobSpec::parse(read(JOB_SPEC)?.as_bytes())?;
         let mut schema = dir.join(SCHEMA);
@@ -42,7 +42,7 @@ pub fn read_folder(dir: &Path) -> Result<Profile, Failure> {
         if let Some(frozen) = mbongo::find(&spec.name()).filter(|_| !schema.exists()) {
             schema = dir.join("..").join(frozen.schema_home.1).join(SCHEMA);
         }
-        with_assets(&spec, &dir.join(mbongo::PROMPT), &schema).and_then(keep_frozen)
+        with_assets(&spec, &dir.join(mbongo::PROMPT), &schema)
     } else {
         Err(Code::JobSpecNotFound.because(format!("{} has neither a {MANIFEST} nor a {JOB_SPEC}", dir.display())))
     }
@@ -92,16 +92,6 @@ pub(super) fn with_assets(spec: &JobSpec, prompt: &Path, schema: &Path) -> Resul
     };
     let prompt = read(prompt, &spec.profile.prompt_template_sha256)?;
     Profile::new(spec.clone(), mbongo::TEXT_KEY, &prompt, &read(schema, &spec.profile.output_schema_sha256)?)
-}
-
-/// Refuses anything else that goes by the name of a released profile, ours or Mbongo's.
-pub(super) fn keep_frozen(profile: Profile) -> Result<Profile, Failure> {
-    let name = profile.name();
-    match catalogue::names().find(|known| *known == name).map(catalogue::pinned_spec).transpose()? {
-        Some(frozen) if frozen != profile.job.spec => Err(Code::JobSpecDigestMismatch
-            .because(format!("{name} is frozen as {}; a change needs a new name", frozen.digest()))),
-        _ => Ok(profile),
-    }
 }
 
 fn read_text(path: &Path) -> Result<String, Failure> {

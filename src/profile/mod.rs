@@ -14,8 +14,8 @@ pub mod schema;
 
 use std::sync::Arc;
 
-pub use catalogue::{load, names, pinned_spec};
-pub use folder::{MAX_FILE_BYTES, read_folder, read_schema};
+pub use catalogue::{load, names, pinned_spec, read_folder};
+pub use folder::{MAX_FILE_BYTES, read_schema};
 pub use mbongo::{pinned_model, pinned_runtime};
 pub use scaffold::{scaffold, scaffold_from_schema};
 

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, ensure};
 
-use super::{Profile, convert::convert, folder, lint};
+use super::{Profile, catalogue, convert::convert, folder, lint};
 
 const TEMPLATE_ID: &str = "support-ticket";
 const MANIFEST: &str = include_str!("../../profiles/support-ticket-v1/profile.toml");
@@ -27,7 +27,7 @@ fn write(dir: &Path, id: &str, prompt: &str, schema: &str) -> anyhow::Result<Pro
     let plain = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     ensure!(plain, "`{id}` cannot name a profile: use ASCII letters, digits, `-`, `_` and `.`");
     let manifest = MANIFEST.replace(TEMPLATE_ID, id);
-    let profile = folder::assemble(&manifest, prompt, schema).and_then(folder::keep_frozen)?;
+    let profile = folder::assemble(&manifest, prompt, schema).and_then(catalogue::keep_frozen)?;
     lint::admit(&profile)?;
     fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     ensure!(fs::read_dir(dir)?.next().is_none(), "{} is not empty", dir.display());

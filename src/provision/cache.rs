@@ -10,8 +10,7 @@ use std::{
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::blocking;
-use crate::{files, ids::Sha256};
+use crate::{blocking::blocking, files, ids::Sha256};
 
 const FORMAT: u32 = 1;
 const RECORD: &str = "record.json";

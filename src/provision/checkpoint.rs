@@ -5,11 +5,11 @@ use std::{fs, path::Path};
 use anyhow::Context;
 
 use super::{
-    Provisioner, Runtime, Size, blocking, cache, convert,
+    Provisioner, Runtime, Size, cache, convert,
     hub::{HUB_URL, HubFile},
     progress, tool,
 };
-use crate::contract::ModelSpec;
+use crate::{blocking::blocking, contract::ModelSpec};
 
 const TOKENIZER_SHA256: &str = "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c";
 const TOKENIZER_CONFIG_SHA256: &str = "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df";

@@ -10,7 +10,7 @@ use flate2::read::GzDecoder;
 use tokio::process::Command;
 
 use super::{
-    DownloadError, Origin, Provisioner, Remote, Runtime, Size, blocking,
+    DownloadError, Origin, Provisioner, Runtime,
     cache::{self, Entry, Record},
     digest,
     download::FirstFailure,
@@ -18,35 +18,12 @@ use super::{
     runtime::Measured,
     tool,
 };
-use crate::contract::Code;
+use crate::{blocking::blocking, contract::Code};
 
-const MAX_ARCHIVE_BYTES: u64 = 1 << 30;
 /// The folder of a cache entry that holds the build.
 const FILES: &str = "files";
 /// Left in the release's cache entry when its download has failed.
 const FAILED_BEFORE: &str = "unreachable";
-
-/// The archive of the release that Mbongo's job specs pin.
-#[derive(Debug, Clone)]
-pub struct Release {
-    pub archive: Remote,
-    pub server_sha256: String,
-}
-
-impl Release {
-    pub(super) fn pinned(github_url: &str) -> Option<Self> {
-        cfg!(target_arch = "x86_64").then(|| Self {
-            archive: Remote {
-                url: format!(
-                    "{github_url}/ggml-org/llama.cpp/releases/download/b11669/llama-b11669-bin-ubuntu-x64.tar.gz"
-                ),
-                sha256: "cf07c1c112d709bd67e522017471de57ed0ec8bea031d732c5422351c07f65ac".into(),
-                size: Size::AtMost(MAX_ARCHIVE_BYTES),
-            },
-            server_sha256: "3f2b53013c2eb596c8aca87e4740240a41f95bcebf72e61084d6d5ba0db761cc".into(),
-        })
-    }
-}
 
 /// Why the official release gives way to another source.
 pub(super) struct Unavailable(pub String);

@@ -14,42 +14,23 @@ mod install;
 mod libraries;
 mod model;
 mod progress;
+mod provisioner;
+mod release;
 mod runtime;
 mod selection;
 mod tool;
 
-use std::{env, ffi::OsString, path::PathBuf};
+use std::{env, path::PathBuf};
 
 use anyhow::Context;
 pub use digest::Stamp;
 pub use download::{DownloadError, Patience, Remote, Size};
-pub use install::Release;
 pub use model::{Model, PINNED_MODEL};
+pub use provisioner::Provisioner;
+pub use release::Release;
 pub use runtime::{Origin, Runtime};
 
-use crate::{
-    contract::{ModelSpec, RuntimeSpec},
-    profile::{self, Profile, lint},
-};
-
-/// A cache, and the places from which it is filled.
-#[derive(Debug, Clone)]
-pub struct Provisioner {
-    pub cache: PathBuf,
-    pub hub_url: String,
-    /// The official build, where there is one for this platform.
-    pub release: Option<Release>,
-    pub pinned_model: ModelSpec,
-    /// Where Mbongo's profile assets are.
-    pub assets_url: String,
-    /// Where `llama-server` and conda are looked for, in the form of `PATH`.
-    pub search_path: OsString,
-    pub patience: Patience,
-    /// The runtime that a data folder is pinned to. It is preferred to any other that is at hand.
-    pub pinned_runtime: Option<RuntimeSpec>,
-    /// Hash what is cached before returning it, replace what is damaged, and try the official release again.
-    pub repair: bool,
-}
+use crate::profile::{self, Profile, lint};
 
 /// What to run, in the words of the command line.
 #[derive(Debug, Clone)]
@@ -135,14 +116,4 @@ fn check_frozen(name: &str, setup: &Setup) -> anyhow::Result<()> {
     anyhow::ensure!(spec.model == setup.model.spec, "it pins the model {model}");
     anyhow::ensure!(spec.runtime == setup.runtime.spec, "it pins the official llama.cpp {revision}");
     Ok(())
-}
-
-/// Runs `work` off the async threads. Its panic is the caller's.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // Work is cancelled only at shutdown, which drops this future too.
-        Err(Err(_)) => std::future::pending().await,
-    }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Provisioner, Runtime, Size, Stamp, blocking,
+    Provisioner, Runtime, Size, Stamp,
     cache::{self, Entry},
     checkpoint::{CHECKPOINTS, Checkpoint},
     digest,
@@ -15,6 +15,7 @@ use super::{
     progress,
 };
 use crate::{
+    blocking::blocking,
     contract::{Code, Failure, ModelSpec},
     ids::Sha256,
 };

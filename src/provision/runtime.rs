@@ -5,8 +5,9 @@ use std::{
     time::Duration,
 };
 
-use super::{Stamp, blocking, libraries::Build, tool};
+use super::{Stamp, libraries::Build, tool};
 use crate::{
+    blocking::blocking,
     contract::{Code, Failure, RuntimeSpec},
     ids::Sha256,
     profile,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Converter, schema};
+use super::{Converter, compose::schema};
 use crate::profile::{
     json::{Json, Keywords},
     keywords::{self, MAX_ITEMS, Place},

@@ -1,6 +1,7 @@
 //! Rewrites a schema as Pydantic or Zod emits it into one that a profile can have, and says what it changed.
 //! What canonical JSON lacks becomes a constrained string, and what the engine cannot enforce is left out.
 
+mod compose;
 mod containers;
 mod guide;
 mod scalars;
@@ -12,7 +13,10 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use self::guide::Guide;
+use self::{
+    compose::{either, merge},
+    guide::Guide,
+};
 use super::{
     json::{Json, Keywords},
     keywords::{self, MAX_LEVELS, MAX_SUBSCHEMAS, Place},
@@ -122,7 +126,7 @@ impl Converter<'_> {
             [name] => self.typed(name, &keywords, place),
             ref names => {
                 let branches = names.iter().map(|name| self.typed(name, &keywords, place));
-                Ok(unions::either(branches.collect::<Result<_>>()?))
+                Ok(either(branches.collect::<Result<_>>()?))
             }
         }
     }
@@ -160,21 +164,4 @@ impl Converter<'_> {
 fn without_definitions(keywords: &Keywords) -> Keywords {
     let is_used = |(keyword, _): &(&String, &Json)| !matches!(keyword.as_str(), "$defs" | "definitions");
     keywords.iter().filter(is_used).map(|(keyword, value)| (keyword.clone(), value.clone())).collect()
-}
-
-/// Both sets of keywords as one. Properties and parts add up, and for the rest `over` wins.
-fn merge(mut base: Keywords, over: Keywords) -> Keywords {
-    for (keyword, value) in over {
-        match (keyword.as_str(), base.get_mut(&keyword), value) {
-            ("properties", Some(Json::Object(known)), Json::Object(more)) => known.extend(more),
-            ("required" | "allOf", Some(Json::Array(known)), Json::Array(more)) => known.extend(more),
-            (_, _, value) => _ = base.insert(keyword, value),
-        }
-    }
-    base
-}
-
-/// A schema with these keywords, in this order.
-fn schema<const N: usize>(keywords: [(&str, Value); N]) -> Keywords {
-    keywords.into_iter().map(|(keyword, value)| (keyword.to_owned(), value.into())).collect()
 }

@@ -3,7 +3,10 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Converter, schema, unions};
+use super::{
+    Converter,
+    compose::{either, schema},
+};
 use crate::profile::{
     json::{Json, Keywords},
     keywords::{self, MAX_BOUND, MAX_LENGTH, MAX_LONE_MINIMUM, Place},
@@ -37,7 +40,7 @@ impl Converter<'_> {
         for (old, new) in given.iter().zip(&written) {
             self.guide.hint(place, if old.is_null() { r#""" if there is none"#.into() } else { new.to_string() });
         }
-        Ok(unions::either(vec![Some(schema([("enum", json!(written))]))]))
+        Ok(either(vec![Some(schema([("enum", json!(written))]))]))
     }
 
     pub(super) fn string(&mut self, keywords: &Keywords, place: &Place) -> Keywords {

@@ -2,6 +2,7 @@
 //! schema writes the answer, so it must admit nothing that canonical JSON or the schema's validator refuses.
 
 mod containers;
+mod finding;
 mod reader;
 mod references;
 mod scalars;
@@ -9,38 +10,12 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-
-use serde::Serialize;
+pub use finding::{Finding, Severity};
 pub use shape::{Extent, Field, Shape};
 
 use self::reader::Reader;
 use super::{Profile, json::Json, keywords::Place, schema::Schema};
 use crate::contract::canonical;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-pub enum Severity {
-    /// Tasks fail whatever their size. No host serves such a profile.
-    Fault,
-    /// Tasks fail when an answer is long. `profile check` fails, and a host serves it.
-    Risk,
-    Note,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Finding {
-    pub severity: Severity,
-    /// The place in an answer, as in `lines[].amount`.
-    pub path: String,
-    pub problem: String,
-    pub remedy: String,
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}; {}", self.path, self.problem, self.remedy)
-    }
-}
 
 /// A profile that is refused, with every fault.
 #[derive(Debug, thiserror::Error)]

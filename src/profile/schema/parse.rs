@@ -10,9 +10,8 @@ use super::{
     policy::{Pattern, Policy},
     words::{NamedWords, Words},
 };
+use crate::profile::keywords::MAX_LENGTH;
 
-/// llama.cpp refuses, or silently drops, a longer repetition.
-const MAX_REPETITION: usize = 1999;
 const MAX_DEPTH: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -108,7 +107,7 @@ impl Keywords {
         require(depth <= MAX_DEPTH, "it is nested more than 8 deep")?;
         require(self.pattern.is_none() || self.source.is_date(), "only a date may have a pattern")?;
         let bound = |bound: Option<usize>, name| {
-            bound.filter(|bound| *bound <= MAX_REPETITION).ok_or(format!("{name} is missing or over {MAX_REPETITION}"))
+            bound.filter(|bound| *bound <= MAX_LENGTH).ok_or(format!("{name} is missing or over {MAX_LENGTH}"))
         };
         match (self.kind.as_deref(), self.choices) {
             (None | Some("string"), Some(choices)) if !choices.is_empty() => Ok(Node::Choice(choices)),

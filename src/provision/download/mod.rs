@@ -15,8 +15,8 @@ use self::{
     request::{RequestError, append_rest},
     retry::Setback,
 };
-use super::{blocking, cache, digest, progress};
-use crate::http;
+use super::{cache, digest, progress};
+use crate::{blocking::blocking, http};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 /// Ends a download from a source that gives a few bytes each time.
