@@ -28,7 +28,12 @@ pub async fn declare(link: &Link, specs: Vec<SpecDigest>) -> anyhow::Result<()> 
             ack_wait: ACK_WAIT,
             ..Default::default()
         };
-        stream.get_or_create_consumer(&name, consumer).await?;
+        if let Err(error) = stream.get_or_create_consumer(&name, consumer).await {
+            // One that loses its leader just as it gains replicas never elects another. It holds no
+            // ticket, so the next call may as well make a new one.
+            let _ = stream.delete_consumer(&name).await;
+            return Err(error).context("a consumer does not answer, and is being made anew");
+        }
     }
     replicate(link, &stream).await;
     Ok(())
