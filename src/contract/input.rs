@@ -3,11 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Code, Failure, JobSpec, canonical};
+use super::{Code, Failure, JobSpec, MAX_INPUT_BYTES, canonical};
 use crate::ids::{Commitment, blake3_of};
-
-/// The most that a canonical input may hold, whatever the job spec says.
-pub const MAX_INPUT_BYTES: usize = 10_000;
 
 pub fn input_commitment(input: &[u8]) -> Commitment {
     Commitment(blake3_of(&[b"mbongo:compute-input:v1", input]))

@@ -3,10 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Code, Failure, MAX_INPUT_BYTES, MAX_OUTPUT_BYTES, canonical};
+use super::{Code, Failure, canonical};
 use crate::ids::{SpecDigest, blake3_of};
 
 pub const CONTRACT: &str = "mbongo-infer:v1";
+/// The most that a canonical input may hold, whatever the job spec says.
+pub const MAX_INPUT_BYTES: usize = 10_000;
+pub const MAX_OUTPUT_BYTES: usize = 8_000;
 const MAX_SPEC_BYTES: usize = 4096;
 const SECTIONS: [&str; 5] = ["generation", "limits", "model", "profile", "runtime"];
 

@@ -5,23 +5,17 @@ pub mod canonical;
 pub mod execution_spec;
 mod failure;
 mod input;
+mod job;
 mod job_spec;
 mod output;
+mod output_schema;
 pub mod preflight;
 
 pub use failure::{Class, Code, Failure};
-pub use input::{InputFormat, MAX_INPUT_BYTES, input_commitment};
-pub use job_spec::{CONTRACT, GenerationSpec, JobSpec, Limits, ModelSpec, ProfileSpec, RuntimeSpec};
-pub use output::{CanonicalResult, MAX_OUTPUT_BYTES, OutputSchema, finish, output_commitment};
-
-use crate::ids::SpecDigest;
-
-/// A job spec as a worker holds it, with the formats that its profile gives to input and output.
-#[derive(Debug, Clone)]
-pub struct Job {
-    /// The digest it is filed under. Preflight does not take this on trust.
-    pub digest: SpecDigest,
-    pub spec: JobSpec,
-    pub input: InputFormat,
-    pub output: OutputSchema,
-}
+pub use input::{InputFormat, input_commitment};
+pub use job::Job;
+pub use job_spec::{
+    CONTRACT, GenerationSpec, JobSpec, Limits, MAX_INPUT_BYTES, MAX_OUTPUT_BYTES, ModelSpec, ProfileSpec, RuntimeSpec,
+};
+pub use output::{CanonicalResult, finish, output_commitment};
+pub use output_schema::OutputSchema;

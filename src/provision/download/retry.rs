@@ -7,6 +7,8 @@ use reqwest::{
     header::{HeaderMap, RETRY_AFTER},
 };
 
+use crate::backoff::Backoff;
+
 /// With pauses that double from half a second, these outlast a bad minute.
 const RETRIES_WHEN_BUSY: u32 = 7;
 /// Fewer, since a machine with no way out fails like this every time.
@@ -56,7 +58,8 @@ impl Setback {
             Self::Busy(asked) => (RETRIES_WHEN_BUSY, asked.unwrap_or_default()),
             Self::Broken => (RETRIES_WHEN_BROKEN, Duration::ZERO),
         };
-        (retries < max_retries && asked <= MAX_WAIT).then(|| asked.max(patience.first_pause * 2_u32.pow(retries)))
+        let backoff = Backoff { first: patience.first_pause, longest: MAX_WAIT };
+        (retries < max_retries && asked <= MAX_WAIT).then(|| asked.max(backoff.after(retries + 1)))
     }
 }
 
