@@ -30,15 +30,17 @@ pub fn list_passages<'p>(page: &'p Page<'p>, property: usize, list: &'p List, fi
         if line.is_own && is_plain && (list.listed || !field.only.is_empty()) {
             listed.add(line.unit, clauses);
         } else {
-            doubtful.push((line.unit, clauses));
+            doubtful.push((line, clauses));
         }
     }
     let mut asked = Passage::new(page, field, Order::Onward);
     let mut asked_bytes = 0;
-    for (unit, clauses) in doubtful.into_iter().filter(|(_, clauses)| !clauses.is_empty()) {
+    for (Line { unit, is_own, .. }, clauses) in doubtful.into_iter().filter(|(_, clauses)| !clauses.is_empty()) {
         if asked_bytes < MAX_ASKED_BYTES && listed.count_clauses() <= list.max_items {
             asked_bytes += page.units[unit].span.len();
             asked.add(unit, clauses);
+        } else {
+            asked.was_cut |= is_own;
         }
     }
     [listed, asked]

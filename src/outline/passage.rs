@@ -25,6 +25,8 @@ pub struct Passage<'p> {
     page: &'p Page<'p>,
     /// The units that the model must read to decide.
     pub units: Vec<usize>,
+    /// Lines of the property were left out, to bound the model's work.
+    pub was_cut: bool,
     /// The field for which `clauses` were found. Any other may take any phrase of the units.
     field: Option<&'p Text>,
     order: Order,
@@ -34,7 +36,15 @@ pub struct Passage<'p> {
 
 impl<'p> Passage<'p> {
     pub(super) fn new(page: &'p Page<'p>, field: &'p Text, order: Order) -> Self {
-        Self { page, units: Vec::new(), field: Some(field), order, clauses: Vec::new(), taken: Vec::new() }
+        Self {
+            page,
+            units: Vec::new(),
+            was_cut: false,
+            field: Some(field),
+            order,
+            clauses: Vec::new(),
+            taken: Vec::new(),
+        }
     }
 
     /// For a property that has no headings, or whose values are the model's own words.
@@ -44,7 +54,7 @@ impl<'p> Passage<'p> {
             page.policy.skim && unit.is_detail() && unit.section.is_dated(page.properties)
         };
         let units = (0..page.units.len()).filter(|at| !is_skimmed(at)).collect();
-        Self { page, units, field: None, order: Order::Single, clauses: Vec::new(), taken: Vec::new() }
+        Self { page, units, was_cut: false, field: None, order: Order::Single, clauses: Vec::new(), taken: Vec::new() }
     }
 
     pub(super) fn add(&mut self, unit: usize, clauses: Vec<Readings>) {

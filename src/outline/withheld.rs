@@ -18,6 +18,10 @@ pub static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N
 static HANDLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"@?[\p{L}\p{N}-]+(?:[._][\p{L}\p{N}-]{2,})+|@\S+").expect("a valid pattern"));
 
+/// Single letters in a row, as in "N O R A".
+static SPACED_LETTERS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\b\p{L}(?: {1,3}\p{L}\b){2,}").expect("a valid pattern"));
+
 pub struct Withheld<'a> {
     policy: &'a Policy,
     /// The folded words of the secret.
@@ -76,9 +80,11 @@ impl<'a> Withheld<'a> {
     pub(super) fn secrets_in(&self, text: &str) -> Vec<Span> {
         let words = WORD.find_iter(text).filter(|word| self.is_secret(word.as_str()));
         let handles = HANDLE.find_iter(text).filter(|handle| self.is_echoed_in(&fold(handle.as_str())));
+        let spaced =
+            SPACED_LETTERS.find_iter(text).filter(|run| self.is_echoed_in(&fold(&run.as_str().replace(' ', ""))));
         let phrases = self.phrases.iter().flat_map(|phrase| text.match_indices(phrase));
         let phrases = phrases.map(|(at, phrase)| at..at + phrase.len());
-        words.chain(handles).map(|found| found.range()).chain(phrases).collect()
+        words.chain(handles).chain(spaced).map(|found| found.range()).chain(phrases).collect()
     }
 
     fn is_echoed_in(&self, folded: &str) -> bool {

@@ -94,7 +94,7 @@ mod tests {
         let digests = [
             "02e8e68c27e796d791a5ea80152547e6ff47af145dbcdab53f54d33d19817283",
             "0abbdfd7d546da0c32fca7fdc68a6ac55b3e96341ac53179aed8506b1f5e519a",
-            "a1fa9aed694cbebd9b4f803838b6db822c70af2c2f9ffbd2332e426492574628",
+            "83cf65a8ba34972750be84fe5db348b755d066ebf1517e070838942d1c4e8f01",
         ];
         assert_eq!(BUILT_IN.each_ref().map(|own| pinned_spec(own.name).unwrap().digest().to_string()), digests);
     }

@@ -55,7 +55,7 @@ impl Profile {
             job: Job { digest: spec.digest(), spec, input, output },
             prompt: prompt.into(),
             schema: schema.into(),
-            has_policy: names_a_policy(schema),
+            has_policy: schema::names_a_policy(schema),
         })
     }
 
@@ -73,8 +73,4 @@ impl Profile {
     pub fn name(&self) -> String {
         self.job.spec.name()
     }
-}
-
-fn names_a_policy(schema: &str) -> bool {
-    serde_json::from_str::<serde_json::Value>(schema).is_ok_and(|root| root.get("x-decoding").is_some())
 }

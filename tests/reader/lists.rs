@@ -36,3 +36,10 @@ fn a_language_gets_the_level_that_is_stated_for_it() {
         assert_eq!(levels, ["native", "intermediate"], "{section}");
     }
 }
+
+#[test]
+fn a_list_whose_last_lines_the_model_never_reads_is_said_to_be_cut() {
+    let sentence =
+        "Proficient in joinery, which I learned over many years of patient work on old boats and their fittings.\n";
+    assert_eq!(read(&format!("# Nora Quill\n## Skills\n{}", sentence.repeat(12)))["omitted"], json!(["skills"]));
+}

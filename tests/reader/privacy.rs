@@ -41,6 +41,10 @@ fn a_handle_or_a_personal_site_is_no_place_and_no_skill() {
         "NoraQuill.io",
         "woodworm.me",
         "GitHub: woodworm",
+        "github.com/WoodWorm",
+        "behance.net/WoodWorm",
+        "woodworm.com\tsawdust.dev",
+        "N O R A  Q U I L L",
     ] {
         let result = read(&format!("# Nora Quill\n{contact}\n## Skills\nJoinery\n{contact}\n"));
         assert_eq!((&result["location"], &result["skills"]), (&json!(""), &json!(["Joinery"])), "{contact}");
@@ -57,7 +61,7 @@ fn a_handle_made_of_the_starts_of_a_name_is_withheld() {
 
 #[test]
 fn the_name_of_a_tool_is_no_address() {
-    let skills = ["Node.js/React", "ASP.NET", "Socket.io", "CI/CD", "Marketing"];
+    let skills = ["Node.js/React", "ASP.NET/C#", "Socket.io", "CI/CD", "Marketing"];
     assert_eq!(read(&format!("# Mark Quill\n## Skills\n{}\n", skills.join(", ")))["skills"], json!(skills));
 }
 

@@ -61,7 +61,7 @@ impl Reader<'_> {
             separator = ", ";
             let mut walker = Walker::new(&mut transcript, &mut passage);
             let value = unless_spent(walker.value(&property.node).await)?;
-            if walker.was_cut {
+            if walker.was_cut || passage.was_cut {
                 draft.cut.insert(property.name.clone());
             }
             add(draft, property, value.unwrap_or_else(|| walk::blank(&property.node)));

@@ -10,7 +10,7 @@ mod words;
 
 pub use self::{
     node::{List, Node, Property, Schema, Source, Text},
-    parse::SchemaError,
+    parse::{SchemaError, names_a_policy},
     policy::{Calendar, Pattern, Policy, Secret, Subject},
     words::{Words, fold, folded_words},
 };

@@ -80,10 +80,15 @@ struct Keywords {
     _description: Option<IgnoredAny>,
 }
 
+pub fn names_a_policy(schema: &str) -> bool {
+    serde_json::from_str::<serde_json::Value>(schema).is_ok_and(|root| root.get("x-decoding").is_some())
+}
+
 impl Schema {
     pub fn parse(text: &str) -> Result<Self, SchemaError> {
-        let root = serde_json::from_str::<serde_json::Value>(text).unwrap_or_default();
-        root.get("x-decoding").ok_or(SchemaError::NoPolicy)?;
+        if !names_a_policy(text) {
+            return Err(SchemaError::NoPolicy);
+        }
         Self::read(text).map_err(SchemaError::Policy)
     }
 
