@@ -18,7 +18,8 @@ pub struct Args {
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let provisioner = Provisioner { repair: true, ..args.engine.provisioner()? };
-    let mut setup = provisioner.setup(&args.engine.choice(PINNED_MODEL, &["cv-brief:v1", "cv-career:v2"])).await?;
+    let mut setup =
+        provisioner.setup(&args.engine.choice(PINNED_MODEL, &["cv-brief:v1", "cv-career:v2", "cv-career:v3"])).await?;
     engine_flags::announce(&setup.runtime).await;
     if args.engine.profiles.is_empty() {
         match provisioner.frozen(mbongo::CURRENT, &setup).await {

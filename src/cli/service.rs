@@ -20,8 +20,8 @@ use crate::{
     vault::SealKey,
 };
 
-/// What a host or node serves unless it is told otherwise.
-pub const DEFAULT_PROFILES: &[&str] = &[PREFERRED_PROFILE];
+/// What a host or node serves unless it is told otherwise. Clients that read `cv-career:v2`'s results ask for it by name.
+pub const DEFAULT_PROFILES: &[&str] = &[PREFERRED_PROFILE, "cv-career:v2"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engine")]

@@ -12,7 +12,7 @@ use crate::{
     protocol::Offer,
 };
 
-pub const PREFERRED_PROFILE: &str = "cv-career:v2";
+pub const PREFERRED_PROFILE: &str = "cv-career:v3";
 const TRUNCATION_MARK: &str = "\n[truncated]\n";
 
 /// Who runs a task, and under which job spec.

@@ -113,7 +113,9 @@ impl Session {
 #[async_trait]
 impl Instance for Session {
     async fn warm(&self) -> Result<(), Fault> {
-        for profile in self.engine.profiles() {
+        let profiles = self.engine.profiles();
+        // Few tasks ask for an older version, so its prompt waits for the first that does.
+        for profile in profiles.iter().filter(|profile| !profiles.iter().any(|other| other.supersedes(profile))) {
             self.evaluate_prompt(profile).await?;
         }
         Ok(())

@@ -70,6 +70,11 @@ impl Profile {
         self.job.spec.model == pinned_model() && self.job.spec.runtime == pinned_runtime()
     }
 
+    pub fn supersedes(&self, other: &Self) -> bool {
+        let (own, other) = (&self.job.spec.profile, &other.job.spec.profile);
+        own.id == other.id && own.version > other.version
+    }
+
     pub fn name(&self) -> String {
         self.job.spec.name()
     }

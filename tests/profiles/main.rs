@@ -65,7 +65,7 @@ fn a_folder_of_cvs_needs_no_rules_and_a_refused_file_misses_its_labels() {
 
 #[test]
 fn our_profiles_pass_and_the_brief_one_fits_whole_in_prose() {
-    let (passed, lines) = profile(&["check", "--profile", "cv-brief:v1", "--profile", "cv-career:v2"]);
+    let (passed, lines) = profile(&["check", "--profile", "cv-brief:v1", "--profile", "cv-career:v3"]);
     assert!(passed && lines.len() == 2, "{lines:?}");
     assert!(lines[0]["report"]["largest_answer"][0].as_u64().unwrap() <= 400, "{}", lines[0]);
 }

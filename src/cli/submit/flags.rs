@@ -43,7 +43,7 @@ pub struct ClientFlags {
     /// The account that the host must have; needed only for a host that does not name its own
     #[arg(long, env = "MBONGO_WORKER_EXECUTOR", value_name = "ADDRESS")]
     pub executor: Option<Address>,
-    /// The profile to ask for; of several, the first that the host serves [default: cv-career:v2, else the host's first]
+    /// The profile to ask for; of several, the first that the host serves [default: cv-career:v3, else the host's first]
     #[arg(long = "profile", env = "MBONGO_WORKER_PROFILE", value_name = "NAME|DIR")]
     pub profiles: Vec<String>,
     /// A server that stands in for GitHub, where the schema of Mbongo's profile comes from
