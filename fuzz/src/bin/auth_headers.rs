@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use mbongo_worker::{chain::Signature, protocol::Credentials, ids::Address};
+use mbongo_worker::{chain::Signature, ids::Address, protocol::Credentials};
 
 static BLANK: LazyLock<Credentials> = LazyLock::new(|| Credentials {
     address: Address::default(),
