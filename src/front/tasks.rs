@@ -88,9 +88,11 @@ pub async fn status(
         let mut changes = shared.waiters.subscribe(id);
         loop {
             task = shared.own_task(id, signer).await?;
-            if u64::from(task.version) != known || timeout_at(deadline, changes.changed()).await.is_err() {
+            if u64::from(task.version) != known || Instant::now() >= deadline {
                 break;
             }
+            // It looks once more at the deadline: a commit that failed may be on disk after all, and woke nobody.
+            _ = timeout_at(deadline, changes.changed()).await;
         }
     }
     Ok(Json(shared.status(&task)?))

@@ -172,6 +172,12 @@ fn the_invariants_hold_under_random_faults() {
     assert!(seeds.count() < 20 || is_thorough, "so few tasks get through that the schedules test little");
 }
 
+/// In these schedules a commit fails and is on disk all the same, while a client waits for that task to change.
+#[test]
+fn a_wait_that_times_out_gives_no_stale_status() {
+    [621, 2034].into_iter().for_each(|seed| judge(seed, &Mutex::default()));
+}
+
 #[derive(Default)]
 struct Counts {
     tasks: usize,
