@@ -233,7 +233,9 @@ impl Sorter {
             return lines
                 .any(|line| page.units[line].rank == look.rank && (line == first || !page.units[line].after_gap));
         }
-        page.look(first) == look && page.is_bare(first) && !self.is_in_plain_list(page)
+        // Capitals are sign enough, and the first name may have a comma or a dot, as in "ELM & OAK S.A.".
+        let is_name = look.in_capitals || page.is_bare(first);
+        page.look(first) == look && is_name && !self.is_in_plain_list(page)
     }
 
     /// Whether a heading has only sentences under it, as a summary has. Those are sorted one by one.

@@ -94,3 +94,13 @@ fn a_word_for_a_break_does_not_lose_a_job() {
     let titles: Vec<_> = positions(section).as_array().unwrap().iter().map(|job| job["title"].clone()).collect();
     assert_eq!(titles, ["Sales Associate", "Maternity Nurse"]);
 }
+
+#[test]
+fn an_employer_in_capitals_is_no_heading_whatever_punctuation_the_first_one_has() {
+    let job = |employer: &str, year: u32| format!("{employer}\nAnalyst\n{year} - {}\nKept the books.\n\n", year + 1);
+    let text = format!("Nora Quill\n\nEXPERIENCE\n\n{}{}", job("ELM & OAK S.A.", 2020), job("HARBOUR AWARDS", 2018));
+    let text = format!("{text}{}SKILLS\nJoinery\n", job("TIDEWATER", 2016));
+    let result = read(&text);
+    assert_eq!(result["experience"][1]["organization"], "HARBOUR AWARDS", "{result}");
+    assert_eq!(result["experience"][2]["organization"], "TIDEWATER", "{result}");
+}
