@@ -8,6 +8,7 @@ pub mod actors;
 pub mod admin;
 pub mod backoff;
 mod blocking;
+pub mod certificate_validity;
 pub mod chain;
 pub mod cli;
 pub mod client;
