@@ -38,6 +38,34 @@ groups:
         annotations:
           summary: "Over a fifth of the last hour's attempts failed. See `mbongo-worker journal list --state parked`."
 
+      - alert: MbongoWorkerChainStalled
+        expr: mbongo_worker_chain_stalled == 1 and mbongo_worker_chain_up == 1
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "The node of {{ $labels.instance }} answers and makes no blocks. Restart its producer."
+
+      - alert: MbongoWorkerCertificateExpiring
+        expr: |
+          mbongo_worker_certificate_expiry_time_seconds - time() < 14 * 24 * 3600
+            and mbongo_worker_certificate_valid == 1
+        labels: { severity: ticket }
+        annotations:
+          summary: "The certificate expires in {{ $value | humanizeDuration }}. Renew it and run `mbongo-worker reload`."
+
+      - alert: MbongoWorkerCertificateInvalid
+        expr: mbongo_worker_certificate_valid == 0
+        labels: { severity: page }
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} has expired or is not valid yet, so clients refuse it."
+
+      - alert: MbongoWorkerProfileUnrunnable
+        expr: mbongo_worker_profile_engines == 0 and ignoring (profile) mbongo_worker_engines > 0
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: "No engine can run {{ $labels.profile }}. Start a node with it, or retire it."
+
       - alert: MbongoWorkerFleetBlocked
         expr: mbongo_worker_fleet_blocked == 1
         for: 5m

@@ -66,6 +66,12 @@ impl Validity {
         }
     }
 
+    /// Why clients refuse the chain at this time, if they do.
+    pub fn fault(self, now_s: u64) -> Option<String> {
+        let standing = self.standing(now_s);
+        (!standing.is_usable()).then(|| self.describe(standing))
+    }
+
     /// A standing in words, with its date.
     pub fn describe(self, standing: Standing) -> String {
         let [from, until] = [self.from_s, self.until_s]

@@ -7,17 +7,27 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::{
+    certificate_validity::{Standing, Validity},
     contract::Failure,
     engine::Progress,
-    ids::TaskId,
+    ids::{SpecDigest, TaskId},
     journal::{EngineTag, HostEvent, Journal},
 };
+
+/// So many blocks are read in a moment.
+const BRIEF_BACKLOG_BLOCKS: u64 = 1000;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Health {
     pub actors: BTreeMap<String, ActorHealth>,
     /// The engines that are ready, by the name of their Server, or `node/name` for a fleet node's.
     pub engines: BTreeMap<String, EngineHealth>,
+    /// The job spec of each profile that takes new tasks, by its name.
+    pub served: BTreeMap<String, SpecDigest>,
+    /// The job specs that each fleet node can run.
+    pub node_job_specs: BTreeMap<String, Vec<SpecDigest>>,
+    /// The one that the front presents.
+    pub certificate: Option<(Validity, Standing)>,
     pub chain: ChainHealth,
     /// Why no work reaches the fleet, if there is one.
     pub fleet_problem: Option<String>,
@@ -58,6 +68,8 @@ pub struct ChainHealth {
     pub lag: Option<u64>,
     /// Why the chain cannot be read.
     pub error: Option<String>,
+    /// Set while the node makes no blocks.
+    pub stall: Option<String>,
     /// Why receipts are not getting into blocks.
     pub receipts_problem: Option<String>,
 }
@@ -65,6 +77,12 @@ pub struct ChainHealth {
 impl ChainHealth {
     pub fn lag_problem(&self) -> Option<String> {
         self.lag.map(|blocks| format!("the node is {blocks} blocks behind what the host has read"))
+    }
+
+    /// Clients wait meanwhile, since a new task is in the last of these blocks.
+    pub fn backlog_problem(&self) -> Option<String> {
+        let unread = self.tip?.checked_sub(self.read?).filter(|unread| *unread > BRIEF_BACKLOG_BLOCKS)?;
+        Some(format!("the host is catching up, with {unread} blocks still to read"))
     }
 }
 
@@ -91,6 +109,25 @@ impl Health {
 
     pub fn pause_reason(&self) -> Option<&String> {
         self.pauses.values().next()
+    }
+
+    /// The node of each ready engine that is not known to fail. `None` stands for the host itself.
+    fn sound_engines(&self) -> impl Iterator<Item = Option<&String>> {
+        let nodes = self.engines.values().map(|engine| engine.tag.node.as_ref());
+        nodes.filter(|node| node.is_none_or(|node| !self.failing_nodes.contains_key(node)))
+    }
+
+    /// How many engines can run a job spec. The host's own follow a reload, and so run any that it serves.
+    pub fn engines_for(&self, spec: SpecDigest) -> usize {
+        let has_spec = |node: &String| self.node_job_specs.get(node).is_some_and(|specs| specs.contains(&spec));
+        self.sound_engines().filter(|node| node.is_none_or(has_spec)).count()
+    }
+
+    /// The served profiles that no engine can run. `None` if there is no engine to run anything.
+    pub fn unrunnable_profiles(&self) -> Option<Vec<String>> {
+        self.sound_engines().next()?;
+        let unrunnable = self.served.iter().filter(|(_, spec)| self.engines_for(**spec) == 0);
+        Some(unrunnable.map(|(name, _)| name.clone()).collect())
     }
 }
 
@@ -145,6 +182,20 @@ impl HealthHandle {
             HostEvent::ChainUnwound { height } => {
                 tracing::warn!(height, "the chain has lost the blocks above this height")
             }
+            HostEvent::ChainLost { cause } => tracing::warn!(%cause, "the chain cannot be followed; inference goes on"),
+            HostEvent::ChainBack => tracing::info!("the chain is back"),
+            HostEvent::BlocksStopped { cause } => tracing::warn!(%cause, "the chain stands still"),
+            HostEvent::BlocksResumed { height } => tracing::info!(height, "the node makes blocks again"),
+            HostEvent::CertificateExpiring { notice } | HostEvent::CertificateUnusable { notice } => {
+                tracing::warn!("{notice}")
+            }
+            HostEvent::CertificateCleared { notice } => tracing::info!("{notice}"),
+            HostEvent::ProfileUnrunnable { profile } => tracing::warn!(%profile, "no engine can run a served profile"),
+            HostEvent::ProfileCleared { profile } => {
+                tracing::info!(%profile, "the profile has an engine, or is retired")
+            }
+            HostEvent::NodeJoined { node } => tracing::info!(%node, "node joined"),
+            HostEvent::NodeLost { node, cause } => tracing::warn!(%node, %cause, "node lost"),
         }
         if let Some(journal) = &self.journal {
             journal.note(event).await;

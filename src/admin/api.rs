@@ -83,6 +83,9 @@ pub struct Status {
     pub can_reload: bool,
     /// Why a running host is not ready.
     pub problems: Vec<String>,
+    /// What will keep a running host from being ready.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// Whether the chain has yet to be read again, after a loss of blocks or an import. Tasks may come back then.
     #[serde(default)]
     pub reconciling: bool,
@@ -156,6 +159,7 @@ fn status(journal: &Journal, host: Option<&Context>, can_reload: bool) -> Result
         can_reload,
         reconciling: journal.meta::<journal::Cursor>()?.is_some_and(|cursor| cursor.reconciling),
         problems: host.map(|host| host.health.read(super::web::obstacles)).unwrap_or_default(),
+        warnings: host.map(|host| host.health.read(super::web::warnings)).unwrap_or_default(),
     })
 }
 

@@ -3,7 +3,7 @@
 
 use std::{convert::Infallible, net::SocketAddr, sync::Arc};
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, bail, ensure};
 use clap::FromArgMatches;
 use tokio::{signal::unix::Signal, sync::mpsc};
 
@@ -17,6 +17,7 @@ use super::{
 use crate::{
     actors::{Context, Settings},
     admin::{ReloadMode, ReloadRequest, Reloaded},
+    clock::now_s,
     current::Current,
     engine::Llama,
     front::{self, Access},
@@ -119,12 +120,22 @@ impl Reloader {
         // The file must do for the next start, as well as for the address that is in use until then.
         options.check_exposure()?;
         let access = Access::new(&front::Options { listen: self.listen, ..options })?;
+        self.check_dates(&access)?;
         let offered = WorkerFlags::from_arg_matches(&flags)?.profiles_at_hand(&self.engine)?;
         let pin = Pinning::default().prepare(&self.context, &offered)?;
 
         let report = self.report(&wanted, &access, &offered);
         let in_force = wanted.keeping(&report.needs_restart, &self.in_force);
         Ok(Checked { settings, access, pin, in_force, report })
+    }
+
+    /// A certificate that clients take is not given up for one that they refuse.
+    fn check_dates(&self, wanted: &Access) -> anyhow::Result<()> {
+        let fault = |access: &Access| access.validity.and_then(|validity| validity.fault(now_s()));
+        match (fault(&self.access.get()), fault(wanted)) {
+            (None, Some(fault)) => bail!("{CERTIFICATE_KEY}: {fault}"),
+            _ => Ok(()),
+        }
     }
 
     fn report(&self, wanted: &InForce, access: &Access, offered: &[Profile]) -> Reloaded {

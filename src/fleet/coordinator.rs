@@ -27,7 +27,7 @@ use crate::{
     contract::{self, Code},
     engine::{Fault, Outcome, Progress},
     ids::{Hash, SpecDigest, random},
-    journal::State,
+    journal::{HostEvent, State},
 };
 
 const REVIEW_INTERVAL: Duration = Duration::from_millis(500);
@@ -53,10 +53,15 @@ enum Message {
 
 struct CoordinatorState {
     leases: HashMap<LeaseId, Lease>,
-    /// When each node was last heard from, and its engines.
-    nodes: BTreeMap<NodeName, (Instant, BTreeMap<String, EngineHealth>)>,
+    nodes: BTreeMap<NodeName, LastBeat>,
     reviewed_at: Instant,
     _listener: Background,
+}
+
+struct LastBeat {
+    heard_at: Instant,
+    engines: BTreeMap<String, EngineHealth>,
+    job_specs: Vec<SpecDigest>,
 }
 
 struct Lease {
@@ -85,7 +90,7 @@ impl Actor for Coordinator {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Request(request, reply) => _ = reply.send(self.answer(request, state).await),
-            Message::Review => self.review(state),
+            Message::Review => self.review(state).await,
         }
         Ok(())
     }
@@ -112,9 +117,10 @@ async fn listen(link: Link, coordinator: ActorRef<Message>) {
 impl Coordinator {
     async fn answer(&self, request: Request, state: &mut CoordinatorState) -> Reply {
         match request {
-            Request::Beat { node, engines } => {
-                if state.nodes.insert(node.clone(), (Instant::now(), engines)).is_none() {
-                    tracing::info!(%node, "node joined");
+            Request::Beat { node, engines, job_specs } => {
+                if state.nodes.insert(node.clone(), LastBeat { heard_at: Instant::now(), engines, job_specs }).is_none()
+                {
+                    self.context.health.note(HostEvent::NodeJoined { node: node.to_string() }).await;
                 }
                 Reply::Serving(
                     self.context.profiles.get().runnable.iter().map(|profile| profile.job.spec.clone()).collect(),
@@ -175,24 +181,35 @@ impl Coordinator {
         }
     }
 
-    fn review(&self, state: &mut CoordinatorState) {
+    async fn review(&self, state: &mut CoordinatorState) {
         // While our own connection is down, or we were held up ourselves, silence says nothing about a node.
         let held_up = state.reviewed_at.elapsed() > BEAT;
         state.reviewed_at = Instant::now();
         if held_up || !self.link.is_up() {
             state.leases.values_mut().for_each(|lease| lease.heard_at = Instant::now());
         }
+        if held_up {
+            state.nodes.values_mut().for_each(|beat| beat.heard_at = Instant::now());
+        }
+        let silence = format!("silent for {}", humantime::format_duration(LEASE));
         for (_, lease) in state.leases.extract_if(|_, lease| lease.heard_at.elapsed() >= LEASE) {
-            let _ =
-                lease.done.send(Report::Lost(format!("node lost: silent for {}", humantime::format_duration(LEASE))));
+            let _ = lease.done.send(Report::Lost(format!("node lost: {silence}")));
         }
-        for (node, _) in state.nodes.extract_if(.., |_, (heard_at, _)| heard_at.elapsed() >= LEASE) {
-            tracing::warn!(%node, "node lost");
+        let lost: Vec<_> = state.nodes.extract_if(.., |_, beat| beat.heard_at.elapsed() >= LEASE).collect();
+        self.show_nodes(&state.nodes);
+        let cause = if self.link.is_up() { silence } else { "the broker cannot be reached".into() };
+        for (node, _) in lost {
+            self.context.health.note(HostEvent::NodeLost { node: node.to_string(), cause: cause.clone() }).await;
         }
+    }
+
+    fn show_nodes(&self, nodes: &BTreeMap<NodeName, LastBeat>) {
         self.context.health.update(|health| {
             health.engines.retain(|_, engine| engine.tag.node.is_none());
-            for (node, (_, engines)) in &state.nodes {
+            health.node_job_specs.clear();
+            for (node, LastBeat { engines, job_specs, .. }) in nodes {
                 health.engines.extend(engines.iter().map(|(name, engine)| (format!("{node}/{name}"), engine.clone())));
+                health.node_job_specs.insert(node.to_string(), job_specs.clone());
             }
         });
     }

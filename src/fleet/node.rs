@@ -77,8 +77,11 @@ impl Node {
     pub async fn report(&self) -> Failure {
         let mut in_touch = None;
         loop {
-            let beat =
-                Request::Beat { node: self.name.clone(), engines: self.health.read(|health| health.engines.clone()) };
+            let beat = Request::Beat {
+                node: self.name.clone(),
+                engines: self.health.read(|health| health.engines.clone()),
+                job_specs: self.profiles.iter().map(|profile| profile.job.digest).collect(),
+            };
             let reply = self.work_source.link.ask(&beat).await;
             match &reply {
                 Ok(Reply::Serving(theirs)) if let Err(failure) = self.compare(theirs) => return failure,

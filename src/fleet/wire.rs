@@ -17,10 +17,13 @@ pub type LeaseId = Hash;
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
-    /// The node is alive, and these engines are ready.
+    /// The node is alive, and these engines are ready for these job specs.
     Beat {
         node: NodeName,
         engines: BTreeMap<String, EngineHealth>,
+        /// A node that names none is of an older release, and gets no work.
+        #[serde(default)]
+        job_specs: Vec<SpecDigest>,
     },
     Claim(Box<FreeEngine>),
     Progress(LeaseId, Progress),

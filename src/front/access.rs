@@ -3,12 +3,13 @@
 use tokio_rustls::{TlsAcceptor, rustls::pki_types::CertificateDer};
 
 use super::options::{Limits, Options, Tls};
-use crate::journal::Submitters;
+use crate::{certificate_validity::Validity, journal::Submitters};
 
 pub struct Access {
     pub allowed: Submitters,
     /// Empty without TLS.
     pub certificate_chain: Vec<CertificateDer<'static>>,
+    pub validity: Option<Validity>,
     pub(super) acceptor: Option<TlsAcceptor>,
     pub(super) limits: Limits,
 }
@@ -20,6 +21,7 @@ impl Access {
         let (acceptor, certificate_chain) = options.tls.as_ref().map(Tls::load).transpose()?.unzip();
         Ok(Self {
             allowed: Submitters::allowed_by(&options.allowed),
+            validity: Validity::of_chain(certificate_chain.as_deref().unwrap_or_default())?,
             certificate_chain: certificate_chain.unwrap_or_default(),
             acceptor,
             limits: options.limits.clone(),

@@ -1,12 +1,14 @@
 //! A whole provider host: the actors, the front and the admin interfaces, on one data folder.
 
 mod identity;
+mod monitor;
 pub mod pin;
 
 use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::Context as _;
 pub use identity::{claim_for_dev, dev_chain, executor_key};
+use monitor::Monitor;
 pub use pin::{NewPin, Pinning};
 use tokio::task::JoinSet;
 
@@ -62,6 +64,7 @@ impl Host {
         let has_engines = engines.engines > 0;
         let (front_url, admin_url) = (front.url(), web.url());
         let mut servers = JoinSet::new();
+        servers.spawn(Monitor::new(context.clone(), front.access.clone()).await.run());
         // Before the actors, so that the metrics count their first records.
         servers.spawn(web.serve(context.clone(), data_dir));
         let tree = context.start(engine, engines, more_actors);

@@ -133,6 +133,17 @@ pub enum HostEvent {
     ChainUnwound { height: u64 },
     Reloaded { changes: Vec<String>, needs_restart: Vec<String>, overridden: Vec<String> },
     ReloadRefused { cause: String },
+    ChainLost { cause: String },
+    ChainBack,
+    BlocksStopped { cause: String },
+    BlocksResumed { height: u64 },
+    CertificateExpiring { notice: String },
+    CertificateUnusable { notice: String },
+    CertificateCleared { notice: String },
+    ProfileUnrunnable { profile: String },
+    ProfileCleared { profile: String },
+    NodeJoined { node: String },
+    NodeLost { node: String, cause: String },
 }
 
 /// A record that has just become durable.

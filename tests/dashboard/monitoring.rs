@@ -12,7 +12,11 @@ use mbongo_worker::{
 use regex::Regex;
 use reqwest::{Method, StatusCode, header};
 
-use crate::{get, request, support::TestHost, survive_a_kill, until_shown};
+use crate::{
+    get, request,
+    support::{Config, TestHost, certificate},
+    survive_a_kill, until_shown,
+};
 
 const ALERTS: &str = include_str!("../../packaging/alerts.yml");
 const MANUAL: &str = include_str!("../../docs/monitoring.md");
@@ -74,7 +78,9 @@ async fn a_node_is_shown_until_it_leaves() {
 }
 
 async fn metrics_of_a_busy_host() -> String {
-    let host = TestHost::start().await;
+    let (folder, mut config) = (tempfile::tempdir().unwrap(), Config::default());
+    config.front.tls = Some(certificate::write(folder.path(), 0..certificate::FAR_AHEAD_S));
+    let host = TestHost::with(config).await;
     survive_a_kill(&host).await;
     add_node(&host);
     until_shown(&host, "/metrics", "mbongo_worker_anchored_total 1\n").await

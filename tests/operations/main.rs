@@ -4,6 +4,7 @@ mod actions;
 mod backup;
 mod fixture;
 mod provider;
+mod readiness;
 mod reading;
 mod reload;
 mod runbook;

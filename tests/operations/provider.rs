@@ -26,13 +26,21 @@ pub struct Provider {
     pub engine: StandIn,
     pub log: Log,
     pub url: String,
+    pub admin_url: String,
     process: Option<Process>,
 }
 
 impl Provider {
     pub async fn stopped() -> Self {
         let site = TestHost::stopped(Config::default()).await;
-        Self { site, engine: StandIn::start(), log: Log::default(), url: String::new(), process: None }
+        Self {
+            site,
+            engine: StandIn::start(),
+            log: Log::default(),
+            url: String::new(),
+            admin_url: String::new(),
+            process: None,
+        }
     }
 
     /// Serves `note:v1` under these further settings.
@@ -81,7 +89,8 @@ impl Provider {
             assert!(!process.has_exited(), "the host did not start");
             self.log.find(mark, "front_url")
         });
-        self.url = serde_json::from_str::<Value>(&announced.await).unwrap()["front_url"].as_str().unwrap().into();
+        let announced: Value = serde_json::from_str(&announced.await).unwrap();
+        [self.url, self.admin_url] = ["front_url", "admin_url"].map(|key| announced[key].as_str().unwrap().into());
         self.process = Some(process);
     }
 

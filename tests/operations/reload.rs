@@ -136,8 +136,7 @@ async fn a_new_client_name_shows_on_the_dashboard() {
     provider.submit(&key, &provider.terms("note:v1").await, "text").await.unwrap();
     provider.configure(&["note"], &format!("client_name = ['Harbour Inn={}']", key.address()));
     assert_eq!(provider.reload().await["changed"], json!(["client_name"]));
-    let announced: Value = serde_json::from_str(&provider.log.wait(0, "admin_url").await).unwrap();
-    let tasks = format!("{}/tasks", announced["admin_url"].as_str().unwrap());
+    let tasks = format!("{}/tasks", provider.admin_url);
     let page = mbongo_worker::http::direct().build().unwrap().get(tasks).send().await.unwrap();
     assert!(page.text().await.unwrap().contains("Harbour Inn"));
 }

@@ -1,6 +1,7 @@
 //! What the integration tests share: a scripted engine, a small profile, and a whole host in this process.
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
+pub mod certificate;
 pub mod fleet;
 mod host;
 pub mod process;

@@ -91,13 +91,7 @@ impl Actor for Watcher {
                 ERROR_PAUSE
             }
         };
-        let error = reached.err();
-        let before = health.update(|health| std::mem::replace(&mut health.chain.error, error.clone()));
-        match (before, error) {
-            (None, Some(error)) => tracing::warn!(%error, "the chain cannot be followed; inference goes on"),
-            (Some(_), None) => tracing::info!("the chain is back"),
-            _ => {}
-        }
+        health.update(|health| health.chain.error = reached.err());
         let _ = wake.send(pause);
         Ok(())
     }

@@ -11,7 +11,7 @@ pub use jobs::{Jobs, spec_digest};
 pub use remedy::remedy;
 pub use search::{Submitter, find, parse_time, time_span};
 use serde::{Deserialize, Serialize};
-pub use timeline::{Moment, duration, time};
+pub use timeline::{Moment, date, duration, time};
 
 use crate::{
     contract::{Code, Failure},

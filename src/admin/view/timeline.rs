@@ -115,6 +115,21 @@ fn host_text(event: &HostEvent) -> (&'static str, String) {
         HostEvent::ReloadRefused { cause } => ("reload_refused", format!("reload refused: {cause}")),
         HostEvent::DrainStarted => ("drain_started", "drain started; registration is closed".into()),
         HostEvent::ChainUnwound { height } => ("chain_unwound", format!("the chain lost the blocks above {height}")),
+        HostEvent::ChainLost { cause } => ("chain_lost", format!("the chain cannot be read: {cause}")),
+        HostEvent::ChainBack => ("chain_back", "the chain can be read again".into()),
+        HostEvent::BlocksStopped { cause } => ("blocks_stopped", cause.clone()),
+        HostEvent::BlocksResumed { height } => {
+            ("blocks_resumed", format!("the node makes blocks again, and is at block {height}"))
+        }
+        HostEvent::CertificateExpiring { notice } => ("certificate_expiring", notice.clone()),
+        HostEvent::CertificateUnusable { notice } => ("certificate_unusable", notice.clone()),
+        HostEvent::CertificateCleared { notice } => ("certificate_cleared", notice.clone()),
+        HostEvent::ProfileUnrunnable { profile } => ("profile_unrunnable", format!("no engine can run {profile}")),
+        HostEvent::ProfileCleared { profile } => {
+            ("profile_cleared", format!("{profile} has an engine again, or is retired"))
+        }
+        HostEvent::NodeJoined { node } => ("node_joined", format!("node {node} joined")),
+        HostEvent::NodeLost { node, cause } => ("node_lost", format!("node {node} lost: {cause}")),
     }
 }
 
@@ -128,6 +143,11 @@ fn engine_name(EngineTag { node, generation, .. }: &EngineTag) -> String {
 /// RFC 3339 in UTC, to the millisecond.
 pub fn time(at_ms: u64) -> String {
     humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(at_ms)).to_string()
+}
+
+/// `YYYY-MM-DD` in UTC.
+pub fn date(at_ms: u64) -> String {
+    time(at_ms)[..10].to_owned()
 }
 
 /// A span of time, no finer than a reader needs.

@@ -72,16 +72,26 @@ fn register_engines(health: &Health, registry: &mut Registry) {
         *nodes.entry(node).or_default() += 1;
     }
     registry.register("node_engines", "Engines that are ready on a fleet node", gauges("node", nodes));
+    let profiles = health.served.iter().map(|(name, spec)| (name, health.engines_for(*spec) as u64));
+    registry.register("profile_engines", "Engines that can run a served profile", gauges("profile", profiles));
     registry.register("fleet_blocked", "1 while no work reaches the fleet", flag(health.fleet_problem.is_some()));
 }
 
 fn register_chain(Health { chain, .. }: &Health, registry: &mut Registry) {
     registry.register("chain_up", "1 while the chain can be read", flag(chain.tip.is_some() && chain.error.is_none()));
+    registry.register("chain_stalled", "1 while the node makes no blocks", flag(chain.stall.is_some()));
     let heights = [("tip", chain.tip), ("read", chain.read)].into_iter().filter_map(|(at, height)| Some((at, height?)));
     registry.register("chain_height", "The chain's tip, and the last block read", gauges("at", heights));
     let lag = ConstGauge::new(chain.lag.unwrap_or(0));
     registry.register("chain_lag_blocks", "How far the node is behind the last block read", lag);
     registry.register("receipts_blocked", "1 while receipts cannot be sent", flag(chain.receipts_problem.is_some()));
+}
+
+fn register_certificate(health: &Health, registry: &mut Registry) {
+    let Some((validity, standing)) = health.certificate else { return };
+    registry.register("certificate_valid", "1 while the front's certificate is in date", flag(standing.is_usable()));
+    let expiry = ConstGauge::new(validity.until_s);
+    registry.register("certificate_expiry_time_seconds", "When the front's certificate expires", expiry);
 }
 
 fn register_journal(journal: &journal::Journal, registry: &mut Registry) {
@@ -106,6 +116,7 @@ pub(super) async fn answer(extract::State(site): extract::State<Arc<Site>>) -> R
         register_host(health, &mut registry);
         register_engines(health, &mut registry);
         register_chain(health, &mut registry);
+        register_certificate(health, &mut registry);
     });
     let mut text = String::new();
     match prometheus_text::encode(&mut text, &registry) {

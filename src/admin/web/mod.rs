@@ -19,7 +19,7 @@ use axum::{
     response::Response,
     routing::get,
 };
-pub use readiness::obstacles;
+pub use readiness::{obstacles, warnings};
 use site::Site;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;

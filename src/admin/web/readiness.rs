@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::{extract::State, http::StatusCode};
 
 use super::Site;
-use crate::actors::Health;
+use crate::{actors::Health, certificate_validity::Standing};
 
 /// Why the host is not ready, the gravest reason first. Empty when it is.
 pub fn obstacles(health: &Health) -> Vec<String> {
@@ -20,17 +20,40 @@ pub fn obstacles(health: &Health) -> Vec<String> {
     let others = [
         when(health.stopping, "the host is stopping"),
         when(health.draining, "the host is draining, so registration is closed"),
+        certificate_notice(health, |standing| !standing.is_usable()),
         when(health.engines.is_empty(), "no engine is ready"),
+        unrunnable_profiles(health),
         health.crash_loop.map(crash_loop),
         about("every node is failing", failure_of_every_node(health)),
         about("no work reaches the fleet", health.fleet_problem.as_ref().filter(|_| !has_own_engine)),
         about("the chain cannot be read", chain.error.as_ref()),
         when(chain.error.is_none() && chain.tip.is_none(), "the chain has not answered yet"),
+        chain.stall.clone().filter(|_| chain.error.is_none()),
         chain.lag_problem(),
+        chain.backlog_problem(),
         about("receipts are waiting", chain.receipts_problem.as_ref()),
     ];
     let pauses = health.pauses.values().map(|reason| format!("the queue is paused: {reason}"));
     pauses.chain(others.into_iter().flatten()).collect()
+}
+
+/// What will become an obstacle unless someone acts.
+pub fn warnings(health: &Health) -> Vec<String> {
+    certificate_notice(health, |standing| standing == Standing::ExpiresSoon).into_iter().collect()
+}
+
+fn certificate_notice(health: &Health, is_meant: fn(Standing) -> bool) -> Option<String> {
+    let (validity, standing) = health.certificate.filter(|(_, standing)| is_meant(*standing))?;
+    let remedy = match standing {
+        Standing::NotYetValid => "check this machine's clock",
+        _ => "renew it and run `reload`",
+    };
+    Some(format!("{}; {remedy}", validity.describe(standing)))
+}
+
+fn unrunnable_profiles(health: &Health) -> Option<String> {
+    let names = health.unrunnable_profiles().filter(|names| !names.is_empty())?.join(", ");
+    Some(format!("no engine can run {names}; start a node with each profile that is served, or retire it"))
 }
 
 /// One node's fault, if there is no engine but on nodes that fail.
@@ -43,10 +66,13 @@ fn failure_of_every_node(health: &Health) -> Option<&String> {
 }
 
 pub(super) async fn answer(State(site): State<Arc<Site>>) -> (StatusCode, String) {
-    match site.context.health.read(obstacles).as_slice() {
-        [] => (StatusCode::OK, "ready\n".into()),
-        obstacles => (StatusCode::SERVICE_UNAVAILABLE, obstacles.join("\n") + "\n"),
-    }
+    let (obstacles, warnings) = site.context.health.read(|health| (obstacles(health), warnings(health)));
+    let (status, mut lines) = match obstacles.is_empty() {
+        true => (StatusCode::OK, vec!["ready".into()]),
+        false => (StatusCode::SERVICE_UNAVAILABLE, obstacles),
+    };
+    lines.extend(warnings.iter().map(|warning| format!("warning: {warning}")));
+    (status, lines.join("\n") + "\n")
 }
 
 #[cfg(test)]
@@ -56,7 +82,7 @@ mod tests {
     use super::*;
     use crate::{
         actors::{EngineHealth, Pause},
-        ids::Generation,
+        ids::{Generation, SpecDigest},
         journal::EngineTag,
     };
 
@@ -82,6 +108,34 @@ mod tests {
         let with = |node| obstacles(&Health { failing_nodes: failing_nodes.clone(), ..with_engine_on(node) });
         assert_eq!(with(Some("rack-1")), ["every node is failing: it dies"]);
         assert!(with(Some("rack-2")).is_empty() && with(None).is_empty());
+    }
+
+    #[test]
+    fn a_profile_needs_an_engine_of_the_host_or_of_a_sound_node_that_has_it() {
+        let (note, memo) = (SpecDigest([1; 32]), SpecDigest([2; 32]));
+        let mut health = with_engine_on(Some("rack-1"));
+        health.served = [("note:v1".into(), note), ("memo:v1".into(), memo)].into();
+        health.node_job_specs = [("rack-1".into(), vec![note]), ("rack-2".into(), vec![note, memo])].into();
+        let lacks_memo = |health: &Health| obstacles(health).join("\n").starts_with("no engine can run memo:v1;");
+        let engine_on = |node| with_engine_on(node).engines["server-1"].clone();
+        assert!(lacks_memo(&health));
+        health.engines.insert("rack-2/server-1".into(), engine_on(Some("rack-2")));
+        assert!(obstacles(&health).is_empty());
+        health.failing_nodes.insert("rack-2".into(), "it dies".into());
+        assert!(lacks_memo(&health));
+        health.engines.insert("own".into(), engine_on(None));
+        assert!(obstacles(&health).is_empty());
+        health.engines.clear();
+        assert_eq!(obstacles(&health), ["no engine is ready"]);
+    }
+
+    #[test]
+    fn a_host_that_is_far_from_the_tip_is_not_ready() {
+        let mut health = with_engine_on(None);
+        (health.chain.read, health.chain.tip) = (Some(10), Some(50_010));
+        assert_eq!(obstacles(&health), ["the host is catching up, with 50000 blocks still to read"]);
+        health.chain.read = Some(50_000);
+        assert!(obstacles(&health).is_empty());
     }
 
     #[test]

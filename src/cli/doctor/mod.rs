@@ -5,6 +5,7 @@ mod client;
 mod machine;
 mod node;
 mod provider;
+mod readiness;
 mod report;
 
 use std::process::ExitCode;

@@ -1,6 +1,9 @@
 //! The checks of the chain, which a provider and a client both need: node, era and account.
 
-use super::report::{Report, Verdict};
+use super::{
+    readiness,
+    report::{Report, Verdict},
+};
 use crate::{
     chain::{self, Chain, Network},
     cli::chain_flags::ChainFlags,
@@ -27,14 +30,8 @@ async fn examine_node(
     let node = report.need("node", flags.client(), "correct --rpc-url and --rest-url")?;
     let remedy = "start the node, or correct --rpc-url; `mbongo-worker devnet` runs one to try things on";
     let height = report.need("node", node.height().await, remedy)?;
-    match height {
-        0 => report.add(
-            "node",
-            Verdict::Warn("point --rpc-url at the node that produces blocks"),
-            "it has made no block",
-        ),
-        _ => report.add("node", Verdict::Ok, format!("at block {height}")),
-    }
+    report.add("node", Verdict::Ok, format!("at block {height}"));
+    readiness::blocks(&node, report).await;
 
     report.need("era", chain::check_network(&node, network).await, "make --genesis and --rpc-url name one chain")?;
     report.add("era", Verdict::Ok, format!("the node is on {network}"));

@@ -6,7 +6,7 @@ use anyhow::Context;
 use indicatif::HumanBytes;
 
 use super::{
-    machine, node,
+    machine, node, readiness,
     report::{Report, Verdict},
 };
 use crate::{
@@ -130,13 +130,7 @@ async fn journal(data_dir: &DataDir, report: &mut Report) -> Option<Status> {
     let found = format!("the host is {host}; {} unfinished tasks, {} parked", status.unfinished, status.parked);
     let remedy = "see why with `mbongo-worker journal list --state parked` and `journal show`";
     report.add("journal", if status.parked == 0 { Verdict::Ok } else { Verdict::Warn(remedy) }, found);
-    for problem in &status.problems {
-        report.add(
-            "host",
-            Verdict::Fail("the host goes on by itself once the cause is gone; watch `journal tail`"),
-            problem,
-        );
-    }
+    readiness::host(&status, report);
     Some(status)
 }
 

@@ -1,6 +1,7 @@
 //! Faults of a fleet, on a real `nats-server`. A spy on the broker hands the checker all that crosses it.
 
 mod cluster;
+mod readiness;
 mod real_nodes;
 mod relay;
 mod soak;
@@ -165,6 +166,8 @@ async fn a_killed_nodes_task_runs_elsewhere_and_a_stopped_nodes_spends_no_attemp
         task.attempts.iter().map(|attempt| attempt.owner).collect::<Vec<_>>(),
         [Some(Owner::Attempt), Some(Owner::Host), None]
     );
+    let loss = format!(r#"node killed lost: silent for 8s · task <a class="id" href="/tasks/{id}""#);
+    readiness::until_shown(&fleet.host, "/events", &loss).await;
     fleet.judge().await;
 }
 

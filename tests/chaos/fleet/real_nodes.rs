@@ -10,7 +10,7 @@ use crate::{
     real::{MODEL, PROFILE, RealHost, cv, failures, worker},
     support::{
         fleet::Broker,
-        process::{Log, Process},
+        process::{Log, Process, signal},
     },
 };
 
@@ -30,6 +30,8 @@ async fn two_real_nodes_outlast_the_kill_of_the_coordinator_and_of_one_of_them()
     };
     let (first, first_log) = start_node("first");
     first_log.wait(0, "in touch").await;
+    signal(first.pid, Signal::SIGHUP);
+    first_log.wait(0, "SIGHUP is ignored").await;
 
     // The same text goes in twice, so that the checker compares the answers of different nodes and attempts.
     let text = cv(1);

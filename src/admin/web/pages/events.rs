@@ -2,7 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::parts::{moment, task_link};
+use super::{
+    super::Site,
+    page::Page,
+    parts::{moment, task_link},
+};
 use crate::{
     admin::view::Moment,
     contract::Code,
@@ -14,6 +18,19 @@ use crate::{
 const CANDIDATES: usize = 100;
 /// The end of an attempt may be journalled this much earlier than the event that ended it.
 const SLACK_MS: u64 = 5_000;
+
+/// How many events their own page shows.
+const PAGE_EVENTS: usize = 200;
+
+pub fn page(site: &Site) -> anyhow::Result<Page> {
+    let body = html! {
+        section.card {
+            div.heading { h1 { "Host events " small { "the newest " (PAGE_EVENTS) } } }
+            (list(&site.context.journal, PAGE_EVENTS)?)
+        }
+    };
+    Ok(Page::new("Host events", body))
+}
 
 pub fn list(journal: &Journal, limit: usize) -> Result<Markup, Error> {
     let now_ms = journal.now_ms();
@@ -27,17 +44,21 @@ pub fn list(journal: &Journal, limit: usize) -> Result<Markup, Error> {
 }
 
 fn tasks_hit(journal: &Journal, record: &Record<HostEvent>) -> Result<Vec<TaskId>, Error> {
-    let (engine, slack_ms) = match &record.event {
-        HostEvent::EngineExited { engine, .. } => (Some(engine), SLACK_MS),
-        HostEvent::Stopped => (None, SLACK_MS),
+    let slack_ms = match &record.event {
+        HostEvent::EngineExited { .. } | HostEvent::NodeLost { .. } | HostEvent::Stopped => SLACK_MS,
         // A host that died left its attempts open, and closes them after this record.
-        HostEvent::Started { .. } => (None, 0),
+        HostEvent::Started { .. } => 0,
         _ => return Ok(Vec::new()),
+    };
+    let ran_there = |attempt: &Attempt| match &record.event {
+        HostEvent::EngineExited { engine, .. } => *engine == attempt.engine,
+        HostEvent::NodeLost { node, .. } => attempt.engine.node.as_ref() == Some(node),
+        _ => true,
     };
     let was_hit = |attempt: &Attempt| {
         let until_ms = attempt.ended_at_ms.unwrap_or(0).saturating_add(slack_ms);
         (attempt.started_at_ms..=until_ms).contains(&record.at_ms)
-            && engine.is_none_or(|engine| *engine == attempt.engine)
+            && ran_there(attempt)
             && attempt.failure.as_ref().is_some_and(|failure| failure.code == Code::InferenceFailed)
     };
     let filter = Filter { code: Some(Code::InferenceFailed), ..Filter::seen_in(0..record.at_ms.saturating_add(1)) };

@@ -2,10 +2,10 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use super::page::Page;
+use super::{page::Page, parts::with_code};
 
-/// `obstacles` are the reasons why the host is not ready.
-pub fn frame(page: &Page, obstacles: &[String], footer: Markup) -> Markup {
+/// `obstacles` are the reasons why the host is not ready, and `warnings` those why it soon will not be.
+pub fn frame(page: &Page, obstacles: &[String], warnings: &[String], footer: Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -27,6 +27,7 @@ pub fn frame(page: &Page, obstacles: &[String], footer: Markup) -> Markup {
                 }
                 main #live tabindex="-1" {
                     (verdict(obstacles))
+                    @for warning in warnings { p.banner.warn { strong { "Warning" } span { (with_code(warning)) } } }
                     (page.body)
                     footer { "mbongo-worker " (env!("CARGO_PKG_VERSION")) (footer) }
                 }
@@ -56,7 +57,7 @@ fn verdict(obstacles: &[String]) -> Markup {
             @if obstacles.is_empty() {
                 strong { "Ready" } span { "Tasks are being taken, run and anchored." }
             } @else {
-                strong { "Not ready" } ul { @for obstacle in obstacles { li { (obstacle) } } }
+                strong { "Not ready" } ul { @for obstacle in obstacles { li { (with_code(obstacle)) } } }
             }
         }
     }

@@ -2,8 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::parts::{bytes, count, short};
-use crate::actors::{Context, Health};
+use super::parts::{bytes, count};
+use crate::{
+    actors::{Context, Health},
+    admin::view::date,
+};
 
 pub fn cards(context: &Context, health: &Health) -> Markup {
     html! { div.thirds { (engines(health)) (chain(context, health)) (actors(health)) } }
@@ -40,27 +43,37 @@ fn engines(Health { engines, fleet_problem, .. }: &Health) -> Markup {
     }
 }
 
-fn chain(context: &Context, Health { chain, .. }: &Health) -> Markup {
-    let lag = chain.lag_problem();
-    let (following, summary) = match (&chain.error, chain.tip, &lag) {
-        (None, Some(_), None) => (true, "following"),
-        (None, Some(_), Some(_)) => (false, "node behind"),
-        _ => (false, "no answer"),
-    };
+fn chain(context: &Context, health: &Health) -> Markup {
+    let chain = &health.chain;
+    let no_answer = chain.error.clone().or_else(|| chain.tip.is_none().then(|| "It has not answered yet.".into()));
+    let troubles = [
+        ("no answer", no_answer),
+        ("no blocks", chain.stall.clone()),
+        ("node behind", chain.lag_problem()),
+        ("catching up", chain.backlog_problem()),
+    ];
+    let trouble = troubles.into_iter().find_map(|(summary, problem)| Some((summary, problem?)));
+    let (summary, problem) = trouble.unzip();
+    let unrunnable = health.unrunnable_profiles().unwrap_or_default();
     let height = |height: Option<u64>| height.map_or("unknown".into(), count);
     html! {
         section.card {
-            (heading("Chain", following, summary))
-            @for problem in chain.error.iter().chain(&lag).chain(&chain.receipts_problem) { p.problem { (problem) } }
+            (heading("Chain", summary.is_none(), summary.unwrap_or("following")))
+            @for problem in problem.iter().chain(&chain.receipts_problem) { p.problem { (problem) } }
             dl {
                 dt { "Tip" } dd { (height(chain.tip)) }
                 dt { "Read up to" } dd { (height(chain.read)) }
-                dt { "Executor" } dd.id title=(context.key.address()) { (short(context.key.address())) }
+                dt { "Executor" } dd.id { (context.key.address()) }
+                @if let Some((validity, standing)) = health.certificate {
+                    dt { "Certificate" }
+                    dd.problem[!standing.is_usable()] { (date(validity.from_s * 1000)) " to " (date(validity.until_s * 1000)) }
+                }
                 @for profile in &context.profiles.get().offered {
                     @let spec = &profile.job.spec;
                     dt { "Serves" }
                     dd title=(profile.job.digest) {
                         (spec.profile.id) ":v" (spec.profile.version) " on " (spec.model.name)
+                        @if unrunnable.contains(&profile.name()) { " " span.badge.bad { "no engine" } }
                     }
                 }
             }

@@ -29,7 +29,7 @@ use maud::{Markup, html};
 use page::Page;
 use serde::Deserialize;
 
-use super::{Site, obstacles};
+use super::{Site, obstacles, warnings};
 use crate::{admin::view, id_prefix::Unresolved, journal};
 
 /// Why a host that has no pages yet is not ready.
@@ -43,6 +43,7 @@ pub(super) fn routes() -> Router<Arc<Site>> {
         .route("/", get(|State(site), asked| show_asked(site, asked, overview::page)))
         .route("/tasks", get(|State(site), asked| show_asked(site, asked, tasks::page)))
         .route("/tasks/{prefix}", get(|State(site), Path::<String>(id)| show(site, move |site| task::page(site, &id))))
+        .route("/events", get(|State(site)| show(site, events::page)))
         .route("/find", get(find))
         .fallback(|State(site)| show(site, |_| Ok(Page::problem(StatusCode::NOT_FOUND, "There is no such page."))))
 }
@@ -51,7 +52,7 @@ pub(super) fn routes() -> Router<Arc<Site>> {
 pub(super) fn while_starting() -> Router {
     assets().fallback(async || {
         let page = Page::starting();
-        (page.status, frame(&page, &[STARTING.into()], html! {}))
+        (page.status, frame(&page, &[STARTING.into()], &[], html! {}))
     })
 }
 
@@ -73,7 +74,8 @@ async fn show(site: Arc<Site>, page: impl FnOnce(&Site) -> anyhow::Result<Page> 
             };
             Page::problem(status, error)
         });
-        (page.status, frame(&page, &site.context.health.read(obstacles), footer(&site)))
+        let (obstacles, warnings) = site.context.health.read(|health| (obstacles(health), warnings(health)));
+        (page.status, frame(&page, &obstacles, &warnings, footer(&site)))
     });
     whole.await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response()
 }

@@ -64,7 +64,7 @@ pub fn page(site: &Site, Query { span }: Query) -> anyhow::Result<Page> {
             @if anchored.is_empty() { p.empty { "None yet. Try " code { "mbongo-worker submit FILE" } "." } }
             @else { (tables.draw("anchored", &anchored, Dated::Anchored)) }
         }
-        section.card #events { div.heading { h2 { "Host events" } } (events::list(journal, ROWS)?) }
+        section.card #events { div.heading { h2 { "Host events" } a href="/events" { "More events" } } (events::list(journal, ROWS)?) }
     };
     Ok(Page::new("Overview", body))
 }

@@ -36,10 +36,10 @@ pub fn time_of_day(at_ms: u64) -> String {
 /// The time of day, with the date unless it is today's.
 pub fn when(at_ms: u64, now_ms: u64) -> Markup {
     let exact = view::time(at_ms);
-    let date = &exact[..10];
+    let date = view::date(at_ms);
     html! {
         time datetime=(exact) title=(exact) {
-            @if !view::time(now_ms).starts_with(date) { (date) " " }
+            @if view::date(now_ms) != date { (date) " " }
             (time_of_day(at_ms))
         }
     }
@@ -79,8 +79,11 @@ pub fn progress(health: &Health, task: &Task) -> Option<String> {
 pub fn tone_of(moment: &Moment) -> &'static str {
     match moment.event.as_str() {
         "attempt_failed" | "parked" | "engine_exited" | "actor_failed" | "paused" | "chain_unwound" => "bad",
+        "chain_lost" | "blocks_stopped" | "certificate_unusable" | "profile_unrunnable" | "node_lost" => "bad",
+        "certificate_expiring" | "reload_refused" => "warn",
+        "chain_back" | "blocks_resumed" | "certificate_cleared" | "profile_cleared" => "good",
         "result_committed" | "anchored" | "resumed" => "good",
-        "engine_started" | "started" => "busy",
+        "engine_started" | "started" | "node_joined" => "busy",
         _ => "idle",
     }
 }

@@ -1,0 +1,127 @@
+//! Faults that stop no actor show wherever the operator looks, and clear again. On the real binary.
+
+use std::{mem, ops::Range, time::Duration};
+
+use mbongo_worker::{
+    admin::view::Moment,
+    clock::now_s,
+    devnet::{Devnet, Options},
+    http,
+};
+use reqwest::Url;
+
+use crate::{
+    json_lines,
+    provider::Provider,
+    support::{
+        certificate::{self, FAR_AHEAD_S},
+        eventually,
+    },
+};
+
+const DAY_S: u64 = 24 * 3600;
+
+/// Waits until the answer at `path` has this status and holds `text`.
+async fn until_shown(provider: &Provider, path: &str, status: u16, text: &str) {
+    let (client, url) = (http::direct().build().unwrap(), format!("{}{path}", provider.admin_url));
+    let is_shown = async || {
+        let answer = client.get(&url).send().await.unwrap();
+        (answer.status() == status && answer.text().await.unwrap().contains(text)).then_some(())
+    };
+    eventually(&format!("{text} at {path}"), is_shown).await;
+}
+
+/// The status of each of `doctor`'s lines of this check that holds `text`.
+async fn doctor(provider: &Provider, check: &str, text: &str) -> Vec<String> {
+    let node = format!("--rpc-url {} --rest-url {}", provider.site.devnet.rpc_url, provider.site.devnet.rest_url);
+    let mut lines = json_lines(&provider.run(&format!("doctor --json {node}")).await.stdout);
+    lines.retain(|line| line["check"] == check && line["found"].as_str().unwrap().contains(text));
+    lines.iter().map(|line| line["status"].as_str().unwrap().to_owned()).collect()
+}
+
+/// Stops the host, and gives the kinds of its events that begin with `prefix`.
+async fn events(provider: &mut Provider, prefix: &str) -> Vec<String> {
+    provider.stop().await;
+    let journal = provider.data_dir().open_journal().await.unwrap();
+    let kinds = Moment::of_host(&journal, 0..u64::MAX, 1000).unwrap().into_iter().map(|moment| moment.event);
+    kinds.filter(|kind| kind.starts_with(prefix)).collect()
+}
+
+fn certify(provider: &Provider, valid_s: Range<u64>) {
+    let tls = certificate::write(&provider.path(""), valid_s);
+    provider.configure(&["note"], &format!("tls_cert = {:?}\ntls_key = {:?}", tls.certificate_chain, tls.key));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_certificate_is_an_obstacle_out_of_date_and_a_warning_near_its_end() {
+    let mut provider = Provider::stopped().await;
+    certify(&provider, 0..DAY_S);
+    provider.start("").await;
+    let expired = "the TLS certificate chain expired at 1970-01-02T00:00:00Z";
+    until_shown(&provider, "/readyz", 503, expired).await;
+    until_shown(&provider, "/", 200, &format!("<li>{expired}")).await;
+    until_shown(&provider, "/metrics", 200, "mbongo_worker_certificate_valid 0\n").await;
+    until_shown(&provider, "/metrics", 200, "mbongo_worker_certificate_expiry_time_seconds 86400\n").await;
+    assert_eq!(doctor(&provider, "host", expired).await, ["fail"]);
+
+    certify(&provider, FAR_AHEAD_S..FAR_AHEAD_S + DAY_S);
+    provider.reload().await;
+    until_shown(&provider, "/readyz", 503, "is not valid before 2100-01-01").await;
+
+    certify(&provider, 0..now_s() + 13 * DAY_S);
+    provider.reload().await;
+    let soon = "the TLS certificate chain expires within 14 days";
+    until_shown(&provider, "/readyz", 200, &format!("ready\nwarning: {soon}")).await;
+    until_shown(&provider, "/", 200, &format!("<strong>Warning</strong><span>{soon}")).await;
+    until_shown(&provider, "/metrics", 200, "mbongo_worker_certificate_valid 1\n").await;
+    assert_eq!(doctor(&provider, "host", soon).await, ["warn"]);
+
+    certify(&provider, 0..DAY_S);
+    provider.run("reload").await.fails_with(&format!("nothing was changed: tls_cert: {expired}"));
+
+    certify(&provider, 0..now_s() + 15 * DAY_S);
+    provider.reload().await;
+    until_shown(&provider, "/events", 200, "the TLS certificate chain is valid until").await;
+    assert!(doctor(&provider, "host", "certificate").await.is_empty());
+    let told = ["certificate_unusable", "certificate_unusable", "certificate_expiring", "certificate_cleared"];
+    assert_eq!(events(&mut provider, "certificate").await, told);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_node_that_makes_no_blocks_is_an_obstacle_until_it_makes_one() {
+    let mut provider = Provider::stopped().await;
+    provider.site.devnet = Devnet::start(Options { block_time: Duration::ZERO, ..Options::default() }).await.unwrap();
+    provider.configure(&["note"], "");
+    let stall = "the node answers, and has never made a block";
+    assert_eq!(doctor(&provider, "blocks", stall).await, ["fail"]);
+    provider.start("").await;
+    until_shown(&provider, "/readyz", 503, stall).await;
+    until_shown(&provider, "/", 200, ">no blocks<").await;
+    until_shown(&provider, "/metrics", 200, "mbongo_worker_chain_stalled 1\n").await;
+    assert_eq!(doctor(&provider, "host", stall).await, ["fail"]);
+
+    provider.site.devnet.produce_block().unwrap();
+    until_shown(&provider, "/readyz", 200, "ready\n").await;
+    until_shown(&provider, "/metrics", 200, "mbongo_worker_chain_stalled 0\n").await;
+    until_shown(&provider, "/events", 200, "the node makes blocks again").await;
+    assert_eq!(doctor(&provider, "blocks", "").await, ["ok"]);
+    assert_eq!(events(&mut provider, "blocks").await[..2], ["blocks_stopped", "blocks_resumed"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_outage_of_the_chain_is_one_pair_of_events() {
+    let mut provider = Provider::stopped().await;
+    let mut options = Options { folder: Some(provider.path("chain")), ..Options::default() };
+    let spare = mem::replace(&mut provider.site.devnet, Devnet::start(options.clone()).await.unwrap());
+    provider.configure(&["note"], "");
+    provider.start("").await;
+    until_shown(&provider, "/readyz", 200, "ready\n").await;
+
+    let node = mem::replace(&mut provider.site.devnet, spare);
+    options.rpc_listen.set_port(Url::parse(&node.rpc_url).unwrap().port().unwrap());
+    node.stop().await;
+    until_shown(&provider, "/events", 200, "</span><span>the chain cannot be read").await;
+    let _node = Devnet::start(options).await.unwrap();
+    until_shown(&provider, "/events", 200, "the chain can be read again").await;
+    assert_eq!(events(&mut provider, "chain").await, ["chain_lost", "chain_back"]);
+}
