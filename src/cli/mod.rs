@@ -38,6 +38,7 @@ mod task_flags;
 mod tune;
 mod usage;
 mod verify;
+mod verify_flags;
 
 use std::process::ExitCode;
 

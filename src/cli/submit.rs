@@ -17,12 +17,13 @@ use super::{Common, encoding_flag::EncodingFlag, output};
 use crate::{
     chain::{self, Chain, Key},
     client::{
-        Client, ClientError, Outcome, Oversize, PREFERRED_PROFILE, Result, Terms,
+        Client, ClientError, Outcome, Oversize, PREFERRED_PROFILE, RequestedProfile, Result, Terms,
         batch::{self, Batch, Earlier, Item},
         manifest::Folder,
-        sources::{self, Source},
+        sources::{self, Source, Unsent},
     },
     ids::{self, Address},
+    profile,
 };
 
 /// Mbongo's default.
@@ -46,7 +47,7 @@ pub struct Args {
     /// The folder for the manifest and the results [default: results in the data folder]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Make new tasks for the files whose task failed or whose result expired
+    /// Make new tasks for the files whose task failed, whose result expired, or whose model, profile or host has changed
     #[arg(long)]
     redo: bool,
     /// Print the text that would be sent, and send nothing
@@ -55,7 +56,7 @@ pub struct Args {
     /// Cut a text that is still over the limit, and mark the cut, rather than refuse it
     #[arg(long)]
     truncate: bool,
-    /// How many tasks are under way at once
+    /// How many tasks are under way at once; at most 8 against Mbongo's front
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u8).range(1..=64))]
     window: u8,
     /// On a development chain, create the key's account if there is none
@@ -91,7 +92,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         args,
     };
     let ended = if run.args.dry_run {
-        run.dry().await
+        run.dry(common).await
     } else {
         let limit = timeout_s.map_or(Duration::MAX, Duration::from_secs);
         let next = if resumable { "the same command goes on from here" } else { "see `mbongo-worker status`" };
@@ -110,19 +111,36 @@ struct Run {
 }
 
 impl Run {
-    async fn dry(&mut self) -> Result<u8> {
+    async fn dry(&mut self, common: &Common) -> Result<u8> {
         let flags = &self.args.flags;
-        let front = flags.front(Key::from_seed(ids::random()))?;
-        let terms = match flags.terms(&front, &flags.chain.network()?).await {
-            Err(ClientError::Unreachable(_)) => {
-                let name = flags.profiles.first().map_or(PREFERRED_PROFILE, String::as_str);
-                eprintln!("No host answers, so this assumes the profile {}.", output::plain(name));
-                Terms::new(Address::default(), flags.known_profile(name).await?)
+        let terms = if flags.front_url.is_none() {
+            self.assumed_terms("No host is configured", common).await?
+        } else {
+            match flags.terms(&flags.front(Key::from_seed(ids::random()))?, &flags.chain.network()?).await {
+                Err(ClientError::Unreachable(_)) => self.assumed_terms("No host answers", common).await?,
+                terms => terms?,
             }
-            terms => terms?,
         };
-        self.read(&terms)?.iter().try_for_each(|source| print::dry_run(source, self.style))?;
+        let (sources, _) = self.read(&terms, common)?;
+        sources.iter().try_for_each(|source| print::dry_run(source, self.style))?;
         Ok(0)
+    }
+
+    async fn assumed_terms(&self, why: &str, common: &Common) -> anyhow::Result<Terms> {
+        let flags = &self.args.flags;
+        let choice = flags.profiles.first().map_or(PREFERRED_PROFILE, String::as_str);
+        eprintln!("{why}, so this assumes the profile {}.", output::plain(choice));
+        let profile = match RequestedProfile::new(choice)? {
+            RequestedProfile::Digest(digest) if let Some(saved) = flags::default_folder(common).profile(digest) => {
+                saved
+            }
+            RequestedProfile::Digest(digest) => {
+                let released = profile::pinned_by_digest(digest).context("only its host knows that job spec")?;
+                flags.known_profile(&released.name()).await?
+            }
+            _ => flags.known_profile(choice).await?,
+        };
+        Ok(Terms::new(Address::default(), profile))
     }
 
     async fn submit(&mut self, common: &Common) -> Result<u8> {
@@ -130,7 +148,11 @@ impl Run {
         let (node, network) = (flags.chain.client()?, flags.chain.network()?);
         let front = flags.front(flags.key_or_new(&common.data_dir)?)?;
         let mut terms = flags.terms(&front, &network).await?;
-        let sources = self.read(&terms)?;
+        let demands = flags.demands()?;
+        let (sources, unsent) = self.read(&terms, common)?;
+        if self.earlier != Earlier::Ignore {
+            sources::record_unsent(&self.folder, &unsent)?;
+        }
         if sources.is_empty() {
             return Ok(0);
         }
@@ -151,28 +173,25 @@ impl Run {
         }
         let folder = self.folder.clone();
         let batch = Batch {
-            profile_named: !self.args.flags.profiles.is_empty(),
             client: &client,
             terms: &terms,
+            demands: &demands,
             folder: &folder,
             earlier: self.earlier,
             wait: self.args.wait,
         };
         let items = batch.plan(sources)?;
-        match &items[..] {
-            [only] => eprintln!("Task {} for {}", only.entry.task_id, terms.spec.name()),
-            all => eprintln!("{} tasks for {}, listed in {:?}", all.len(), terms.spec.name(), folder.manifest_path()),
-        }
+        print::plan(&batch, &items);
         self.drive(&batch, items).await
     }
 
     /// Reads every file, and names those that cannot be sent before any other is.
-    fn read(&mut self, terms: &Terms) -> anyhow::Result<Vec<Source>> {
+    fn read(&mut self, terms: &Terms, common: &Common) -> anyhow::Result<(Vec<Source>, Vec<Unsent>)> {
         let oversize = if self.args.truncate { Oversize::Truncate } else { Oversize::Refuse };
-        let files = sources::list(&self.args.files, self.folder.path());
-        let (bar, mut read) = (progress("reading", files.len()), Vec::new());
+        let files = sources::list(&self.args.files, &[self.folder.path(), &common.data_dir]);
+        let (bar, mut read, mut not_sent) = (progress("reading", files.len()), Vec::new(), Vec::new());
         for file in bar.wrap_iter(files.into_iter()) {
-            match file.and_then(|path| sources::read(path, terms, oversize, self.args.text.encoding)) {
+            match file.and_then(|file| sources::read(file, terms, oversize, self.args.text.encoding)) {
                 Ok(source) => {
                     bar.suspend(|| output::note_shortening(&source.path, source.input.descriptions_cut));
                     read.push(source);
@@ -184,10 +203,11 @@ impl Run {
                     if self.style == Style::Json {
                         Summary::of_unsent(&unsent).print(self.style)?;
                     }
+                    not_sent.push(unsent);
                 }
             }
         }
-        Ok(read)
+        Ok((read, not_sent))
     }
 
     /// Gives the highest exit status among the errors that concerned one file only.

@@ -3,24 +3,24 @@
 
 pub mod batch;
 mod commit;
-mod earlier_tasks;
+mod demands;
 mod error;
 mod front;
 pub mod locate;
 pub mod manifest;
 mod patience;
 mod report;
-mod requested_profile;
 mod screen;
 mod session;
 pub mod short_id;
 pub mod sources;
 mod terms;
+pub mod verification;
 
+pub use demands::{Demands, RequestedProfile};
 pub use error::{ClientError, Result};
 pub use front::{FrontClient, Transport};
 pub use patience::Patience;
-pub use report::{Check, Checks, Evidence, Fetched, Outcome, Report, Verdict};
-pub use requested_profile::RequestedProfile;
+pub use report::{Check, Checks, Evidence, Fetched, Outcome, Report, Submitted, Verdict};
 pub use session::Client;
 pub use terms::{Input, Oversize, PREFERRED_PROFILE, Terms};

@@ -1,12 +1,12 @@
-//! Verification: separate verdicts on the task, the receipt, the result and its schema. Pure.
+//! Verification: separate verdicts on the task, its input, the receipt, the result and its schema. Pure.
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{RequestedProfile, Result, locate::OnChain, requested_profile, screen};
+use super::{Demands, Result, locate::OnChain, screen};
 use crate::{
-    contract::{execution_spec, output_commitment},
-    ids::{Address, TaskId},
+    contract::{JobSpec, execution_spec, output_commitment},
+    ids::TaskId,
     profile::Profile,
     protocol::ErrorCode,
 };
@@ -51,7 +51,7 @@ pub enum Outcome {
     TaskFailed,
     /// The file gave no text that can be sent.
     InputRefused,
-    /// The file lies in a named folder, but is of no kind that is sent.
+    /// The file lies in a named folder, and is no document.
     Skipped,
     /// An error kept the task from any of the above. It is never stored.
     Unfinished,
@@ -60,8 +60,8 @@ pub enum Outcome {
 impl Outcome {
     pub fn exit_status(self) -> u8 {
         match self {
-            Self::Verified | Self::Registered | Self::Skipped => 0,
-            Self::InputRefused => 3,
+            Self::Verified | Self::Registered => 0,
+            Self::InputRefused | Self::Skipped => 3,
             Self::NotReady | Self::Unfinished => 6,
             Self::TaskFailed => 7,
             Self::ResultExpired => 8,
@@ -89,17 +89,31 @@ impl Fetched {
     }
 }
 
+/// What the user's file is to a task. It is private, so it has no `Debug`.
+pub enum Submitted {
+    /// It gives this text, which the task commits to.
+    Text(String),
+    /// The manifest knows its bytes, but it was read into another text then.
+    SameFile {
+        was_flagged: bool,
+    },
+    OtherFile,
+}
+
+impl Submitted {
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+}
+
 pub struct Evidence<'a> {
     pub on_chain: OnChain,
     pub result: Fetched,
-    /// The executor that the user expects, if any.
-    pub executor: Option<Address>,
-    /// The profiles of which the user expects one, if any.
-    pub wanted: &'a [RequestedProfile],
+    pub demands: &'a Demands,
     /// The profile that the task is believed to name, if it could be found.
     pub profile: Option<&'a Profile>,
-    /// The submitted text, if it is at hand.
-    pub input: Option<&'a str>,
+    /// `None` if no file is at hand.
+    pub input: Option<Submitted>,
 }
 
 #[derive(Clone)]
@@ -107,6 +121,8 @@ pub struct Report {
     pub task_id: TaskId,
     pub task_height: u64,
     pub receipt_height: Option<u64>,
+    /// The job spec that the task names, if it is at hand.
+    pub spec: Option<JobSpec>,
     pub outcome: Outcome,
     pub checks: Checks,
     /// Only bytes that the receipt commits to.
@@ -116,6 +132,7 @@ pub struct Report {
 #[derive(Debug, Clone, Serialize)]
 pub struct Checks {
     pub task_profile: Check,
+    pub input_integrity: Check,
     pub receipt_integrity: Check,
     pub result_integrity: Check,
     pub schema_conformity: Check,
@@ -124,9 +141,10 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub fn named(&self) -> [(&'static str, &Check); 6] {
+    pub fn named(&self) -> [(&'static str, &Check); 7] {
         [
             ("task_profile", &self.task_profile),
+            ("input_integrity", &self.input_integrity),
             ("receipt_integrity", &self.receipt_integrity),
             ("result_integrity", &self.result_integrity),
             ("schema_conformity", &self.schema_conformity),
@@ -140,11 +158,11 @@ impl Evidence<'_> {
     pub fn assess(self) -> Report {
         use Verdict::{Failed, NotAssessed, Verified};
         let (task_profile, receipt_integrity) = (self.check_task(), self.check_receipt());
-        let result_integrity = self.check_result(receipt_integrity.status);
+        let (input_integrity, result_integrity) = (self.check_input(), self.check_result(receipt_integrity.status));
         let (schema_conformity, content_screen) = (self.check_schema(), self.screen());
         let integrity = [&task_profile, &receipt_integrity, &result_integrity].map(|check| check.status);
         let outcome = match (schema_conformity.status, content_screen.status) {
-            _ if integrity.contains(&Failed) => Outcome::VerificationFailed,
+            _ if integrity.contains(&Failed) || input_integrity.status == Failed => Outcome::VerificationFailed,
             _ if receipt_integrity.status == Verified && matches!(self.result, Fetched::Expired) => {
                 Outcome::ResultExpired
             }
@@ -157,10 +175,12 @@ impl Evidence<'_> {
             task_id: self.on_chain.task.id(),
             task_height: self.on_chain.task_height,
             receipt_height: self.on_chain.receipt.as_ref().map(|(_, height)| *height),
+            spec: self.named_spec().cloned(),
             outcome,
             result: self.bytes().filter(|_| result_integrity.status == Verified).cloned(),
             checks: Checks {
                 task_profile,
+                input_integrity,
                 receipt_integrity,
                 result_integrity,
                 schema_conformity,
@@ -174,17 +194,33 @@ impl Evidence<'_> {
         if let Fetched::Result(bytes) = &self.result { Some(bytes) } else { None }
     }
 
+    fn named_spec(&self) -> Option<&JobSpec> {
+        let digest = execution_spec::decode(&self.on_chain.task.execution_spec).ok()?;
+        self.profile.filter(|profile| profile.job.digest == digest).map(|profile| &profile.job.spec)
+    }
+
     fn check_task(&self) -> Check {
         match (execution_spec::decode(&self.on_chain.task.execution_spec), self.profile) {
             (Err(failure), _) => Verdict::Failed.because(failure.cause),
             (Ok(digest), None) => Verdict::NotFound.because(format!(
                 "the job spec {digest} is not at hand; if it is Mbongo's, run `pull` or `profile import` and verify again"
             )),
-            (Ok(digest), Some(Profile { job, .. })) if digest == job.digest => match requested_profile::check(&job.spec, self.wanted) {
+            (Ok(digest), Some(Profile { job, .. })) if digest == job.digest => match self.demands.check(&job.spec) {
                 Ok(()) => Verdict::Verified.because(format!("the task names {} on {}", job.spec.name(), job.spec.model.name)),
                 Err(fault) => Verdict::Failed.because(fault.to_string()),
             },
             (Ok(_), Some(profile)) => Verdict::Failed.because(format!("the task does not name {}", profile.name())),
+        }
+    }
+
+    fn check_input(&self) -> Check {
+        match self.input {
+            Some(Submitted::Text(_)) => Verdict::Verified.because("the task commits to the file's text"),
+            Some(Submitted::SameFile { .. }) => Verdict::Verified
+                .because("the manifest knows the file as the task's, though it was read into another text then"),
+            Some(Submitted::OtherFile) => Verdict::Failed
+                .because("the task does not commit to the file's text, and no manifest knows the file as the task's"),
+            None => Verdict::NotAssessed.because("it needs the profile and the submitted file (--input)"),
         }
     }
 
@@ -195,7 +231,10 @@ impl Evidence<'_> {
         let rules = [
             (receipt.verify(), "the receipt's signature does not hold"),
             (receipt.executor == task.executor, "the receipt is not from the task's executor"),
-            (self.executor.is_none_or(|it| it == receipt.executor), "the receipt is not from the expected executor"),
+            (
+                self.demands.executor.is_none_or(|it| it == receipt.executor),
+                "the receipt is not from the expected executor",
+            ),
             (receipt.input_commitment == task.input_commitment, "the receipt is for another input"),
         ];
         match rules.into_iter().find(|(holds, _)| !holds) {
@@ -231,8 +270,16 @@ impl Evidence<'_> {
 
     fn screen(&self) -> Check {
         let result = self.bytes().and_then(|bytes| serde_json::from_slice(bytes).ok());
-        let (Some(result), Some(profile), Some(input)) = (result, self.profile, self.input) else {
+        let (Some(result), Some(profile), Some(submitted)) = (result, self.profile, &self.input) else {
             return Verdict::NotAssessed.because("it needs the result and the submitted file (--input)");
+        };
+        let input = match submitted {
+            Submitted::Text(text) => text,
+            Submitted::SameFile { was_flagged: true } => {
+                return Verdict::Failed.because("the manifest says that it was flagged on the text that was sent");
+            }
+            // Any other text may lack an instruction that the model read, or a line that makes a value innocent.
+            _ => return Verdict::NotAssessed.because("the text that was sent is not at hand"),
         };
         match screen::suspicion(&profile.prompt, input, &result) {
             Some(suspicion) => Verdict::Failed.because(format!("{suspicion} (best effort)")),

@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::sleep;
 
 use super::{
-    ClientError, Evidence, Fetched, FrontClient, Input, Report, Result, Terms,
+    ClientError, Demands, Evidence, Fetched, FrontClient, Input, Report, Result, Submitted, Terms,
     commit::{Committer, INCLUSION_TIMEOUT},
     locate::{Hints, await_blocks, locate},
     patience::{Patience, Pauses},
@@ -197,7 +197,7 @@ impl Client {
         self.assess(terms, task, input, status.into(), result).await
     }
 
-    /// Checks a result that is at hand, without the host.
+    /// Checks a result that is at hand, without the host. `input` must come from the task's own file.
     pub async fn assess(
         &self,
         terms: &Terms,
@@ -208,8 +208,13 @@ impl Client {
     ) -> Result<Report> {
         self.patiently(|| await_blocks(&*self.chain, hints, INCLUSION_TIMEOUT, &self.patience)).await?;
         let on_chain = self.patiently(|| locate(&*self.chain, task, hints)).await?;
-        let (executor, profile) = (Some(terms.executor), terms.profile.as_ref());
-        Ok(Evidence { on_chain, result, executor, wanted: &[], profile, input: Some(&input.text) }.assess())
+        let demands = &Demands { executor: Some(terms.executor), ..Demands::default() };
+        let input = if input.commitment() == on_chain.task.input_commitment {
+            Submitted::Text(input.text.clone())
+        } else {
+            Submitted::SameFile { was_flagged: false }
+        };
+        Ok(Evidence { on_chain, result, demands, profile: terms.profile.as_ref(), input: Some(input) }.assess())
     }
 
     async fn patiently<T, F: Future<Output = Result<T>>>(&self, call: impl Fn() -> F) -> Result<T> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 
-use super::{RequestedProfile, requested_profile};
+use super::{Demands, RequestedProfile};
 use crate::{
     chain::{ComputeTask, Network},
     contract::{Code, Failure, InputFormat, JobSpec, execution_spec, input_commitment},
@@ -13,6 +13,8 @@ use crate::{
 };
 
 pub const PREFERRED_PROFILE: &str = "cv-career:v3";
+/// Mbongo's front keeps an input for an hour and runs one task at a time, each for up to three minutes.
+const MBONGO_MAX_UNFINISHED: usize = 8;
 const TRUNCATION_MARK: &str = "\n[truncated]\n";
 
 /// Who runs a task, and under which job spec.
@@ -23,6 +25,8 @@ pub struct Terms {
     pub format: InputFormat,
     /// Only checking a result needs the assets, and Mbongo's front does not hand out its own.
     pub profile: Option<Profile>,
+    /// How many unfinished tasks the host can be left with, if it does not refuse those that it cannot keep.
+    pub max_unfinished: Option<usize>,
 }
 
 /// What to do with a text that is over the limit.
@@ -54,34 +58,31 @@ impl Input {
 
 impl Terms {
     pub fn new(executor: Address, profile: Profile) -> Self {
-        Self { executor, spec: profile.job.spec.clone(), format: profile.job.input.clone(), profile: Some(profile) }
+        let (spec, format) = (profile.job.spec.clone(), profile.job.input.clone());
+        Self { executor, spec, format, profile: Some(profile), max_unfinished: None }
     }
 
     /// The only job spec that Mbongo's front serves.
     pub fn mbongo(executor: Address) -> Self {
         let spec = profile::pinned_spec(mbongo::CURRENT).expect("the catalogue holds Mbongo's job specs");
         let format = InputFormat { contract: spec.profile.input_contract.clone(), text_key: "cv_text".into() };
-        Self { executor, spec, format, profile: None }
+        Self { executor, spec, format, profile: None, max_unfinished: Some(MBONGO_MAX_UNFINISHED) }
     }
 
-    /// As [`Self::choose`], with the first of `wanted` that the host serves.
-    pub fn choose_among(
-        offer: Option<&Offer>,
-        network: &Network,
-        wanted: &[RequestedProfile],
-        executor: Option<Address>,
-    ) -> anyhow::Result<Self> {
-        let is_served = |name: &&str| match offer {
-            Some(offer) => offer.profiles.iter().any(|served| served.job_spec.name() == *name),
-            None => *name == mbongo::CURRENT,
+    /// As [`Self::choose`], with the first of the wanted profiles that the host serves.
+    pub fn choose_among(offer: Option<&Offer>, network: &Network, demands: &Demands) -> anyhow::Result<Self> {
+        let served = match offer {
+            Some(offer) => offer.profiles.iter().map(|served| served.job_spec.clone()).collect(),
+            None => vec![profile::pinned_spec(mbongo::CURRENT)?],
         };
-        let names = || wanted.iter().map(|wanted| wanted.name.as_str());
-        let terms = Self::choose(offer, network, names().find(is_served).or(names().next()), executor)?;
-        requested_profile::check(&terms.spec, wanted)?;
+        let labels: Vec<_> = demands.profiles.iter().map(RequestedProfile::label).collect();
+        let label = labels.iter().find(|label| served.iter().any(|spec| is_called(spec, label))).or(labels.first());
+        let terms = Self::choose(offer, network, label.map(String::as_str), demands.executor)?;
+        demands.check(&terms.spec)?;
         Ok(terms)
     }
 
-    /// The terms of a front that made this offer, or none. `profile` and `executor` are the user's demands.
+    /// The terms of a front that made this offer, or none. `profile` is a name or a digest.
     pub fn choose(
         offer: Option<&Offer>,
         network: &Network,
@@ -91,7 +92,7 @@ impl Terms {
         let Some(offer) = offer else {
             let terms = Self::mbongo(executor.context("the host does not name its address; pass --executor")?);
             ensure!(
-                profile.is_none_or(|name| name == terms.spec.name()),
+                profile.is_none_or(|label| is_called(&terms.spec, label)),
                 "this host serves only {}",
                 terms.spec.name()
             );
@@ -100,13 +101,14 @@ impl Terms {
         ensure!(executor.is_none_or(|it| it == offer.executor), "the host is {}, not --executor", offer.executor);
         ensure!(offer.chain_id == network.chain_id(), "the host is not on the network {network}; check --genesis");
         // The name beside a job spec is under no digest.
-        let named = |name| offer.profiles.iter().find(|served| served.job_spec.name() == name);
+        let named = |label| offer.profiles.iter().find(|served| is_called(&served.job_spec, label));
         let served = match profile {
             Some(name) => named(name),
             None => named(PREFERRED_PROFILE).or(offer.profiles.first()),
         };
         let served = served.with_context(|| {
-            let names: Vec<_> = offer.profiles.iter().map(|served| served.job_spec.name()).collect();
+            let describe = |spec: &JobSpec| format!("{} on {} ({})", spec.name(), spec.model.name, spec.digest());
+            let names: Vec<_> = offer.profiles.iter().map(|served| describe(&served.job_spec)).collect();
             format!("the host does not serve {}; it serves: {}", profile.unwrap_or("any profile"), names.join(", "))
         })?;
         Ok(Self::new(offer.executor, served.check().context("the host's profile does not match its digest")?))
@@ -143,4 +145,8 @@ impl Terms {
             execution_spec: execution_spec::encode(self.spec.digest()),
         }
     }
+}
+
+fn is_called(spec: &JobSpec, label: &str) -> bool {
+    label == spec.name() || label == spec.digest().to_string()
 }

@@ -39,12 +39,13 @@ pub fn load(path: &Path) -> Result<Vec<u8>, DocumentError> {
     error::read_bounded(source)
 }
 
+/// Whether the bytes are of none of the formats that have a layout.
+pub fn is_plain_text(bytes: &[u8]) -> bool {
+    FileFormat::of(bytes).is_none()
+}
+
 /// The text in a file's bytes. `encoding` is for text and HTML that are not UTF-8 and name none themselves.
 /// All but plain text is read in a helper process: see [`serve_if_helper`].
 pub fn extract(bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<String, DocumentError> {
-    if FileFormat::of(bytes).is_some() {
-        sandbox::extract(bytes, encoding)
-    } else {
-        extract_unconfined(bytes, encoding)
-    }
+    if is_plain_text(bytes) { extract_unconfined(bytes, encoding) } else { sandbox::extract(bytes, encoding) }
 }

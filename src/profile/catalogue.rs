@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use super::{Profile, folder, mbongo};
-use crate::contract::{Code, Failure, JobSpec};
+use crate::{
+    contract::{Code, Failure, JobSpec},
+    ids::SpecDigest,
+};
 
 struct BuiltIn {
     name: &'static str,
@@ -41,6 +44,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// The job spec of a name or a folder, before any derivation. A name needs no assets for this.
 pub fn pinned_spec(choice: &str) -> Result<JobSpec, Failure> {
     mbongo::find(choice).map_or_else(|| Ok(self_contained(choice)?.job.spec), |frozen| Ok(frozen.spec()))
+}
+
+/// The catalogue's job spec of this digest, if there is one.
+pub fn pinned_by_digest(digest: SpecDigest) -> Option<JobSpec> {
+    names().filter_map(|name| pinned_spec(name).ok()).find(|spec| spec.digest() == digest)
 }
 
 /// Loads a profile by name or from a folder. `assets` holds Mbongo's files, each named by its SHA-256.

@@ -19,7 +19,7 @@ const MAX_SMALL_FILE_BYTES: u64 = 16 << 20;
 pub struct Checkpoint {
     /// What `--model` calls it.
     pub alias: &'static str,
-    name: &'static str,
+    pub name: &'static str,
     quantization: &'static str,
     /// The commit at which the files below had these digests.
     revision: &'static str,

@@ -18,6 +18,7 @@ use crate::{
     blocking::blocking,
     contract::{Code, Failure, ModelSpec},
     ids::Sha256,
+    profile,
 };
 
 /// The name of the model that Mbongo's job specs pin.
@@ -124,6 +125,18 @@ fn describe(metadata: &Metadata, sha256: String, size_bytes: u64) -> ModelSpec {
         source_revision: sha256[..40].into(),
         artifact_sha256: sha256,
     }
+}
+
+/// Whether `words` are the SHA-256 of the model's file, its name, or what `--model` calls it.
+pub fn names_model(words: &str, model: &ModelSpec) -> bool {
+    if let Ok(sha256) = words.parse::<Sha256>() {
+        return model.artifact_sha256 == sha256.to_string();
+    }
+    if words.eq_ignore_ascii_case(PINNED_MODEL) {
+        return model.artifact_sha256 == profile::pinned_model().artifact_sha256;
+    }
+    let checkpoint = CHECKPOINTS.iter().find(|checkpoint| words.eq_ignore_ascii_case(checkpoint.alias));
+    model.name.eq_ignore_ascii_case(checkpoint.map_or(words, |checkpoint| checkpoint.name))
 }
 
 /// The meaning of `--model`.

@@ -102,7 +102,7 @@ fn a_receipt_that_a_lying_node_made_up_fails_verification() {
     let outcome = |receipt| {
         let on_chain = OnChain { task: task(), task_height: 1, receipt: Some((receipt, 2)) };
         let result = Fetched::Result(RESULT.into());
-        Evidence { on_chain, result, executor: None, wanted: &[], profile: Some(&profile), input: None }
+        Evidence { on_chain, result, demands: &Default::default(), profile: Some(&profile), input: None }
             .assess()
             .outcome
     };

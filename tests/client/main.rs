@@ -7,11 +7,14 @@ mod batches;
 mod documents;
 #[path = "../documents/files.rs"]
 mod files;
+mod folders;
+mod inputs;
 mod long_chain;
 mod mbongo;
 mod mbongo_front;
 mod one_task;
 mod profiles;
+mod providers;
 mod resuming;
 mod upgrade;
 #[path = "../support/upstream.rs"]

@@ -62,6 +62,26 @@ async fn a_batch_stays_under_64_uploads_and_outlasts_a_front_that_forgets() {
 }
 
 #[tokio::test]
+async fn a_front_without_an_offer_never_has_over_8_unfinished_and_early_results_are_saved() {
+    let (front, user) = offering(RESULT).await;
+    front.memory().await.offer = None;
+    front.memory().await.idle = true;
+    let send = format!("submit --dev --json --out out notes --executor {}", front.executor.address());
+    (2..10).for_each(|number| user.write(&format!("notes/{number}.txt"), format!("Note {number}")));
+    user.run(&send).await.exits(0).says("8 REGISTERED");
+    // These come first by name, and must wait for the tasks of the run before.
+    (0..2).for_each(|number| user.write(&format!("notes/{number}.txt"), format!("Note {number}")));
+    let running = user.spawn(&send);
+    for _ in 0..2 {
+        front.finish_oldest().await;
+        eventually("the next task", async || (front.memory().await.waiting.len() >= 8).then_some(())).await;
+    }
+    let ran = finish(running).await.exits(0).says("10 REGISTERED");
+    assert_eq!(ran.lines().iter().filter(|line| line["result_file"].is_string()).count(), 2);
+    assert_eq!(front.memory().await.most_waiting, 8);
+}
+
+#[tokio::test]
 async fn a_task_forgotten_while_it_waits_is_delivered_again() {
     let (front, user) = offering(RESULT).await;
     front.memory().await.idle = true;

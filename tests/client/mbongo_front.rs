@@ -40,6 +40,9 @@ pub struct Memory {
     pub alters_inputs: bool,
     /// Registers tasks and never runs them.
     pub idle: bool,
+    /// The tasks that it registered while idle, oldest first, and the most that there ever were.
+    pub waiting: Vec<(TaskId, Commitment)>,
+    pub most_waiting: usize,
     /// Shows every task without a receipt as failed for good.
     pub gave_up: bool,
     /// Not Mbongo's: tasks that are past the history's retention.
@@ -125,11 +128,20 @@ impl MbongoFront {
         assert_eq!(commitment, task.input_commitment);
         memory.uploads.remove(&task.id());
         memory.registered.insert(task.id(), object);
-        if !memory.idle {
+        if memory.idle {
+            memory.waiting.push((task.id(), commitment));
+            memory.most_waiting = memory.most_waiting.max(memory.waiting.len());
+        } else {
             let output = output_commitment(memory.result.as_bytes());
             self.anchor(Receipt::signed(&self.executor, task.id(), commitment, output)).await;
         }
         Ok(())
+    }
+
+    pub async fn finish_oldest(&self) {
+        let mut memory = self.memory().await;
+        let ((id, input), output) = (memory.waiting.remove(0), output_commitment(memory.result.as_bytes()));
+        self.anchor(Receipt::signed(&self.executor, id, input, output)).await;
     }
 
     async fn anchor(&self, receipt: Receipt) {

@@ -52,10 +52,27 @@ async fn a_file_whose_text_has_changed_keeps_its_task_whether_it_was_collected_o
             assert_eq!((ran.field("task_id"), ran.field("outcome")), (id.clone(), "VERIFIED".into()));
         }
         assert_eq!(tasks_on(&front.chain).await.len(), 1);
+        assert_eq!(Folder::at(user.path("out")).entries().unwrap()[0].model.as_deref(), Some("scripted"));
 
         user.write("cv.docx", "An edited file");
         assert_ne!(user.run(SEND).await.exits(0).field("task_id"), id);
     }
+}
+
+#[tokio::test]
+async fn a_file_that_the_manifest_knows_is_its_tasks_and_is_not_screened_on_a_text_that_was_never_sent() {
+    let (_front, user) = offering(RESULT).await;
+    let verify = format!("verify --json --input cv.docx {}", run_as_released(&user, SEND).await);
+    for command in [COLLECT, &format!("{verify} --out out")] {
+        let report = &user.run(command).await.exits(0).lines()[0];
+        let checks = [&report["input_integrity"]["status"], &report["content_screen"]["status"]];
+        assert_eq!(checks, ["VERIFIED", "NOT_ASSESSED"]);
+    }
+    let manifest = user.path("out/manifest.jsonl");
+    fs::write(&manifest, fs::read_to_string(&manifest).unwrap().replace("VERIFIED", "CONTENT_FLAGGED")).unwrap();
+    user.run(&format!("{verify} --out out")).await.exits(12);
+    fs::remove_file(manifest).unwrap();
+    user.run(&verify).await.exits(10);
 }
 
 #[tokio::test]

@@ -19,6 +19,7 @@ pub const NOWHERE: &str = "http://127.0.0.1:0";
 
 pub struct User {
     home: TempDir,
+    /// Empty if none is configured.
     pub front_url: String,
     pub rpc_url: String,
     rest_url: String,
@@ -46,6 +47,13 @@ impl User {
         Self::at(host.front_url(), &host.devnet)
     }
 
+    /// Goes over to the other's host and chain.
+    pub fn move_to(&mut self, other: &Self) {
+        self.front_url.clone_from(&other.front_url);
+        self.rpc_url.clone_from(&other.rpc_url);
+        self.rest_url.clone_from(&other.rest_url);
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
     }
@@ -71,7 +79,8 @@ impl User {
             ("REST_URL", rest),
             ("GITHUB_MIRROR", front),
         ];
-        command.envs(settings.map(|(name, value)| (format!("MBONGO_WORKER_{name}"), value)));
+        let given = settings.into_iter().filter(|(_, value)| !value.is_empty());
+        command.envs(given.map(|(name, value)| (format!("MBONGO_WORKER_{name}"), value)));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap()
     }
 

@@ -13,7 +13,7 @@ use crate::{
     chain::{Key, Network},
     cli::{Common, Exit, chain_flags::ChainFlags},
     client::{
-        ClientError, FrontClient, RequestedProfile, Result, Terms,
+        ClientError, Demands, FrontClient, RequestedProfile, Result, Terms,
         manifest::Folder,
         short_id::{self, Elsewhere},
     },
@@ -25,12 +25,15 @@ use crate::{
     provision::Provisioner,
 };
 
+/// Where `serve` listens unless it is told otherwise.
+const LOCAL_FRONT_URL: &str = "http://127.0.0.1:8740";
+
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Host")]
 pub struct ClientFlags {
-    /// The address of the provider's host
-    #[arg(long, env = "MBONGO_WORKER_FRONT_URL", value_name = "URL", default_value = "http://127.0.0.1:8740")]
-    pub front_url: String,
+    /// The address of the provider's host [default: http://127.0.0.1:8740]
+    #[arg(long, env = "MBONGO_WORKER_FRONT_URL", value_name = "URL")]
+    pub front_url: Option<String>,
     /// A PEM certificate to trust for the host's TLS, besides the system's
     #[arg(long, env = "MBONGO_WORKER_FRONT_CA", value_name = "FILE")]
     front_ca: Option<PathBuf>,
@@ -43,9 +46,12 @@ pub struct ClientFlags {
     /// The account that the host must have; needed only for a host that does not name its own
     #[arg(long, env = "MBONGO_WORKER_EXECUTOR", value_name = "ADDRESS")]
     pub executor: Option<Address>,
-    /// The profile to ask for; of several, the first that the host serves [default: cv-career:v3, else the host's first]
-    #[arg(long = "profile", env = "MBONGO_WORKER_PROFILE", value_name = "NAME|DIR")]
+    /// The profile to ask for, or a job spec's digest; of several, the first that the host serves [default: cv-career:v3, else the host's first]
+    #[arg(long = "profile", env = "MBONGO_WORKER_PROFILE", value_name = "NAME|DIR|DIGEST")]
     pub profiles: Vec<String>,
+    /// Refuse a host or a task on any other model; of several, any will do
+    #[arg(long, env = "MBONGO_WORKER_REQUIRE_MODEL", value_name = "NAME|SHA256")]
+    require_model: Vec<String>,
     /// A server that stands in for GitHub, where the schema of Mbongo's profile comes from
     #[arg(long, env = "MBONGO_WORKER_GITHUB_MIRROR", value_name = "URL")]
     github_mirror: Option<String>,
@@ -54,8 +60,9 @@ pub struct ClientFlags {
 }
 
 impl ClientFlags {
-    pub fn wanted(&self) -> anyhow::Result<Vec<RequestedProfile>> {
-        self.profiles.iter().map(|choice| RequestedProfile::new(choice)).collect()
+    pub fn demands(&self) -> anyhow::Result<Demands> {
+        let profiles = self.profiles.iter().map(|choice| RequestedProfile::new(choice)).collect::<Result<_, _>>()?;
+        Ok(Demands { executor: self.executor, profiles, models: self.require_model.clone() })
     }
 
     pub fn key(&self, data_dir: &Path) -> Result<Key> {
@@ -74,7 +81,8 @@ impl ClientFlags {
     /// Sends nothing yet.
     pub fn front(&self, key: Key) -> Result<FrontClient> {
         let authorities = self.front_ca.as_deref().map(certificates).transpose()?;
-        let front = FrontClient::new(&self.front_url, key, authorities.unwrap_or_default())?;
+        let url = self.front_url.as_deref().unwrap_or(LOCAL_FRONT_URL);
+        let front = FrontClient::new(url, key, authorities.unwrap_or_default())?;
         if front.is_exposed() && !self.allow_plain_http {
             let remedy = "use https://, or --allow-plain-http if the network itself encrypts";
             return Err(anyhow!("--front-url would send private text over the network unencrypted; {remedy}").into());
@@ -84,7 +92,7 @@ impl ClientFlags {
 
     /// Asks the host what it serves, and chooses.
     pub async fn terms(&self, front: &FrontClient, network: &Network) -> Result<Terms> {
-        Ok(Terms::choose_among(front.offer().await?.as_ref(), network, &self.wanted()?, self.executor)?)
+        Ok(Terms::choose_among(front.offer().await?.as_ref(), network, &self.demands()?)?)
     }
 
     /// A profile of the catalogue or in a folder, under its pinned job spec. Mbongo's assets are fetched on first use.

@@ -9,11 +9,11 @@ use crate::{
     cli::output,
     client::{
         Checks, Outcome, Report,
-        batch::Item,
+        batch::{Batch, Item},
         manifest::Folder,
         sources::{Source, Unsent},
     },
-    ids::TaskId,
+    ids::{SpecDigest, TaskId},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +30,10 @@ pub struct Summary<'a> {
     outcome: Outcome,
     cause: Option<&'a str>,
     failure_code: Option<&'a str>,
+    profile: Option<String>,
+    model: Option<&'a str>,
+    model_sha256: Option<&'a str>,
+    job_spec: Option<SpecDigest>,
     task_height: Option<u64>,
     receipt_height: Option<u64>,
     truncated: bool,
@@ -49,6 +53,10 @@ impl<'a> Summary<'a> {
             outcome,
             cause: None,
             failure_code: None,
+            profile: None,
+            model: None,
+            model_sha256: None,
+            job_spec: None,
             task_height: None,
             receipt_height: None,
             truncated: false,
@@ -65,8 +73,13 @@ impl<'a> Summary<'a> {
 
     pub fn of_report(report: &'a Report, show_result: bool) -> Self {
         let result = report.result.as_ref().filter(|_| show_result);
+        let spec = report.spec.as_ref();
         Self {
             task_id: Some(report.task_id),
+            profile: spec.map(|spec| spec.name()),
+            model: spec.map(|spec| spec.model.name.as_str()),
+            model_sha256: spec.map(|spec| spec.model.artifact_sha256.as_str()),
+            job_spec: spec.map(|spec| spec.digest()),
             task_height: Some(report.task_height),
             receipt_height: report.receipt_height,
             checks: Some(&report.checks),
@@ -76,7 +89,7 @@ impl<'a> Summary<'a> {
     }
 
     pub fn of_item(item: &'a Item, folder: &Folder, show_result: bool) -> Self {
-        let (entry, input) = (&item.entry, &item.source.input);
+        let entry = &item.entry;
         let saved: Option<PathBuf> = Some(folder.result_path(entry)).filter(|path| path.exists());
         let result = saved.as_ref().filter(|_| show_result).and_then(|path| std::fs::read(path).ok());
         Self {
@@ -87,10 +100,14 @@ impl<'a> Summary<'a> {
                 .as_ref()
                 .filter(|it| it.attempts_exhausted)
                 .and_then(|it| it.failure_code.as_deref()),
+            profile: entry.profile.clone(),
+            model: entry.model.as_deref(),
+            model_sha256: entry.model_sha256.as_deref(),
+            job_spec: Some(entry.job_spec),
             task_height: entry.task_height,
             receipt_height: entry.receipt_height,
             truncated: entry.truncated,
-            descriptions_cut: if input.commitment() == entry.input_commitment { input.descriptions_cut } else { 0 },
+            descriptions_cut: entry.descriptions_cut,
             result_file: saved.as_deref().map(shown),
             checks: item.report.as_ref().map(|report| &report.checks),
             result: result.and_then(|bytes| serde_json::from_slice(&bytes).ok()),
@@ -116,6 +133,7 @@ impl<'a> Summary<'a> {
         let facts = [
             ("file", self.file_and_mark()),
             ("task_id", self.task_id.map(|id| id.to_string())),
+            ("model", self.model.map(str::to_owned)),
             ("task_height", self.task_height.map(|height| height.to_string())),
             ("cause", self.cause.filter(|_| self.checks.is_none()).map(str::to_owned)),
             ("result_file", self.result_file.clone()),
@@ -127,12 +145,35 @@ impl<'a> Summary<'a> {
 
     fn row(&self) -> String {
         let task = self.task_id.map(|id| id.to_string());
-        let cells = [self.file_and_mark(), task, self.cause.map(str::to_owned), self.result_file.clone()];
+        let (cause, model) = (self.cause.map(str::to_owned), self.model.map(str::to_owned));
+        let cells = [self.file_and_mark(), task, cause, self.result_file.clone(), model];
         format!("{:<16} {}", self.outcome, cells.into_iter().flatten().collect::<Vec<_>>().join("  "))
     }
 
     fn file_and_mark(&self) -> Option<String> {
         Some(format!("{}{}", self.file.as_ref()?, if self.truncated { " (truncated)" } else { "" }))
+    }
+}
+
+/// Says on stderr what is about to be done.
+pub fn plan(batch: &Batch, items: &[Item]) {
+    let spec = &batch.terms.spec;
+    let job = output::plain(&format!("{} on {}", spec.name(), spec.model.name));
+    let kept = items.iter().filter(|item| item.other_terms.is_some()).count();
+    let manifest = batch.folder.manifest_path();
+    match items {
+        _ if kept > 0 => eprintln!(
+            "The host serves {job}. Of {} files, {kept} keep a task of another job spec, host or key; \
+             --redo sends those again. All are listed in {manifest:?}",
+            items.len()
+        ),
+        [only] => eprintln!("Task {} for {job}", only.entry.task_id),
+        all => eprintln!("{} tasks for {job}, listed in {manifest:?}", all.len()),
+    }
+    if let Some(limit) = batch.terms.max_unfinished.filter(|limit| items.len() > *limit) {
+        eprintln!(
+            "This host drops an input after an hour, so it gets the next file when fewer than {limit} are unfinished."
+        );
     }
 }
 

@@ -121,16 +121,11 @@ impl Life {
             path: task.id().to_string(),
             content_sha256: Sha256::of(text.as_bytes()),
             input_commitment: task.input_commitment,
-            encoding: None,
-            truncated: false,
             salt: Hash(task.salt),
             job_spec: self.sim.profile.job.digest,
             submitter: task.submitter,
             executor: task.executor,
-            task_height: None,
-            receipt_height: None,
-            outcome: None,
-            cause: None,
+            ..Entry::default()
         };
         self.sim.out_folder(task.id()).lock().unwrap().append(&[entry]).unwrap();
         self.sim.world.lock().clients.insert(text.to_owned(), None);
@@ -182,7 +177,7 @@ impl Life {
             terms: &terms,
             folder: &folder,
             earlier: Earlier::Resume,
-            profile_named: false,
+            demands: &Default::default(),
             wait: true,
         };
         let items = batch.plan(vec![source])?;

@@ -1,0 +1,160 @@
+//! One file of a batch, from its line in the manifest to its outcome.
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Batch, Item};
+use crate::{
+    client::{Fetched, Input, Outcome, Oversize, Report, Result, Terms, Verdict, manifest::Entry},
+    contract::output_commitment,
+    protocol::Status,
+};
+
+impl Batch<'_> {
+    /// The host is asked before a task is redone: it may have failed unseen, or been retried since it failed.
+    /// With `keeps_place_until`, a task that nobody waits for stays in the window until it ends or that is cancelled.
+    pub(super) async fn advance(&self, item: &mut Item, keeps_place_until: Option<&CancellationToken>) -> Result<()> {
+        self.follow(item).await?;
+        let never_ran = item.entry.outcome.is_none() && item.entry.task_height.is_none();
+        if never_ran || (item.may_redo && item.entry.has_failed()) {
+            self.renew(item)?;
+            self.follow(item).await?;
+        }
+        if let Some(all_begun) = keeps_place_until {
+            self.keep_place(item, all_begun).await?;
+        }
+        // The task is what it was, so the manifest is not told.
+        if let Some(objection) = item.objection.take().filter(|_| !item.entry.has_failed()) {
+            (item.entry.outcome, item.entry.cause) = (Some(Outcome::VerificationFailed), Some(objection));
+            item.report = None;
+        }
+        Ok(())
+    }
+
+    fn renew(&self, item: &mut Item) -> anyhow::Result<()> {
+        item.entry = self.new_entry(&item.source);
+        (item.status, item.report, item.other_terms, item.objection, item.may_redo) = (None, None, None, None, false);
+        self.folder.lock()?.append(std::slice::from_ref(&item.entry))
+    }
+
+    async fn follow(&self, item: &mut Item) -> Result<()> {
+        let entry = &mut item.entry;
+        if self.folder.result_path(entry).exists() {
+            return self.reassess(item).await;
+        }
+        if (entry.submitter, entry.executor) == (self.client.address(), self.terms.executor) {
+            return self.ask_host(item).await;
+        }
+        // The manifest is not told, since the result may still be had with the task's own host and key.
+        if !entry.has_failed() {
+            let cause = "the task has another host or key than this run; --redo makes a new one";
+            (entry.outcome, entry.cause) = (Some(Outcome::ResultExpired), Some(cause.into()));
+        }
+        Ok(())
+    }
+
+    /// The terms of the item's task, and the file's text as those take it.
+    fn terms_and_input(&self, item: &Item) -> (Terms, Input) {
+        let input = &item.source.input;
+        match &item.other_terms {
+            Some(terms) => {
+                (terms.clone(), terms.input(&input.text, Oversize::Truncate).unwrap_or_else(|_| input.clone()))
+            }
+            None => (self.terms.clone(), input.clone()),
+        }
+    }
+
+    /// A saved result needs no host, which may long have deleted its own copy.
+    async fn reassess(&self, item: &mut Item) -> Result<()> {
+        if !self.wait || item.entry.has_verified() {
+            return Ok(());
+        }
+        let ((terms, input), entry) = (self.terms_and_input(item), &item.entry);
+        let saved = Fetched::Result(self.folder.result(entry)?.into());
+        let report = self.client.assess(&terms, entry.task_id, &input, entry.into(), saved).await?;
+        Ok(self.conclude(item, report)?)
+    }
+
+    async fn ask_host(&self, item: &mut Item) -> Result<()> {
+        let Some(status) = self.deliver(item).await? else {
+            if item.entry.task_height.is_some() && !item.entry.has_failed() {
+                self.record(&mut item.entry, Outcome::ResultExpired, Some("the host no longer knows the task".into()))?;
+            }
+            return Ok(());
+        };
+        let entry = &mut item.entry;
+        entry.task_height = Some(status.task_height);
+        let retried = entry.outcome == Some(Outcome::TaskFailed) && !status.gave_up();
+        if entry.outcome.is_none() || retried {
+            self.record(entry, Outcome::Registered, None)?;
+        }
+        let collects = self.wait || status.gave_up() || (item.may_redo && status.is_final());
+        if !collects {
+            item.status = Some(status);
+        } else if let Some(report) = self.collect(item, status).await? {
+            self.conclude(item, report)?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the host does not have the task, and is not to get it.
+    async fn deliver(&self, item: &Item) -> Result<Option<Status>> {
+        let (task, input) = (item.entry.task(), &item.source.input);
+        // A text that another release read from the file cannot be sent again.
+        let can_be_sent = item.other_terms.is_none() && task.input_commitment == input.commitment();
+        match item.entry.task_height {
+            _ if !can_be_sent || item.entry.is_finished() => self.client.held(&task).await,
+            Some(_) => self.client.redeliver(&task, input).await,
+            None => self.client.deliver(&task, input).await.map(Some),
+        }
+    }
+
+    /// Follows the task to its end, and saves its result or records that the host gave up.
+    async fn collect(&self, item: &mut Item, status: Status) -> Result<Option<Report>> {
+        let (terms, input) = self.terms_and_input(item);
+        let (status, report) = self.client.collect(&terms, &item.entry.task(), &input, status).await?;
+        if status.gave_up() {
+            self.record(&mut item.entry, Outcome::TaskFailed, Some(status.failure()))?;
+        }
+        if let Some(result) = report.as_ref().and_then(|report| report.result.as_ref()) {
+            self.folder.save_result(&item.entry, result)?;
+        }
+        item.status = Some(status);
+        Ok(report)
+    }
+
+    /// The result of a task that ends meanwhile is saved for `--wait` to judge, since the host may drop it before
+    /// the batch's last task is sent.
+    async fn keep_place(&self, item: &mut Item, all_begun: &CancellationToken) -> Result<()> {
+        let is_under_way = item.outcome() == Outcome::Registered && !all_begun.is_cancelled();
+        let Some(status) = item.status.clone().filter(|_| is_under_way) else { return Ok(()) };
+        let task = item.entry.task();
+        let ended = all_begun.run_until_cancelled(self.client.wait(&task, &item.source.input, status)).await;
+        let Some(status) = ended.transpose()? else { return Ok(()) };
+        match self.collect(item, status).await? {
+            Some(report) if report.result.is_none() => Ok(self.conclude(item, report)?),
+            Some(report) => {
+                item.entry.receipt_height = report.receipt_height;
+                Ok(self.record(&mut item.entry, Outcome::Registered, None)?)
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn conclude(&self, item: &mut Item, report: Report) -> anyhow::Result<()> {
+        let (entry, report) = (&mut item.entry, item.report.insert(report));
+        (entry.task_height, entry.receipt_height) = (Some(report.task_height), report.receipt_height);
+        entry.output_commitment = report.result.as_deref().map(output_commitment);
+        self.record(entry, report.outcome, fault(report))
+    }
+
+    fn record(&self, entry: &mut Entry, outcome: Outcome, cause: Option<String>) -> anyhow::Result<()> {
+        (entry.outcome, entry.cause) = (Some(outcome), cause);
+        self.folder.lock()?.append(std::slice::from_ref(entry))
+    }
+}
+
+/// The reason of the first check that found something wrong or missing.
+fn fault(report: &Report) -> Option<String> {
+    let mut checks = report.checks.named().into_iter().map(|(_, check)| check);
+    checks.find(|check| matches!(check.status, Verdict::Failed | Verdict::NotFound)).map(|check| check.reason.clone())
+}

@@ -1,0 +1,143 @@
+//! Checks any task from its id: finds it on chain, gets its job spec and its result, and tells whether a file is its input.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, anyhow};
+
+use super::{
+    ClientError, Demands, Evidence, Fetched, FrontClient, Oversize, Patience, Report, RequestedProfile, Result,
+    Submitted, Terms,
+    locate::{Hints, await_blocks, locate},
+    manifest::{Entry, Folder},
+    short_id::{self, Elsewhere},
+};
+use crate::{
+    chain::{Chain, ComputeTask},
+    contract::{execution_spec, input_commitment},
+    documents::{self, Encoding},
+    id_prefix::Prefix,
+    ids::{Sha256, SpecDigest, TaskId},
+    profile::{self, Profile},
+    protocol::Watch,
+};
+
+/// A task to check, and where to look for its parts.
+pub struct Inquiry<'a> {
+    pub id: Prefix,
+    pub chain: &'a dyn Chain,
+    pub origin: Origin,
+    /// Their manifests and job specs are tried in this order.
+    pub folders: &'a [Folder],
+    /// The file that the task is said to be of.
+    pub file: Option<InputFile>,
+    pub demands: &'a Demands,
+    pub from_height: Option<u64>,
+    /// How long a node that lags may take to reach the task's blocks.
+    pub node_timeout: Duration,
+}
+
+/// Where the result comes from.
+pub enum Origin {
+    Saved(Vec<u8>),
+    Host(Box<FrontClient>),
+}
+
+pub struct InputFile {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    /// If the user named none, the manifest's is taken.
+    pub encoding: Option<&'static Encoding>,
+}
+
+pub struct Verification {
+    /// Its `result` holds the bytes that the receipt commits to.
+    pub report: Report,
+    /// The task's job spec with its prompt and schema, if they could be had.
+    pub profile: Option<Profile>,
+    /// The very text that the task commits to, if the file gives it.
+    pub text: Option<String>,
+}
+
+impl Inquiry<'_> {
+    /// `load` gives a profile of the catalogue or in a folder, which it may have to download.
+    pub async fn verify(self, load: impl AsyncFn(&str) -> Option<Profile>) -> Result<Verification> {
+        let elsewhere = self.front().map_or(Elsewhere::Chain(self.chain, self.from_height), Elsewhere::Host);
+        let id = short_id::resolve(self.id, self.folders, elsewhere).await?;
+        let entry = self.folders.iter().find_map(|folder| folder.entries().ok()?.swap_remove(&id));
+        let hints = self.hints(id, entry.as_ref()).await?;
+        await_blocks(self.chain, hints, self.node_timeout, &Patience::default()).await?;
+        let on_chain = locate(self.chain, id, Hints { from_height: self.from_height, ..hints }).await?;
+        let profile = match execution_spec::decode(&on_chain.task.execution_spec) {
+            Ok(digest) => self.profile(digest, load).await?,
+            Err(_) => None,
+        };
+        let input = match (&self.file, &profile) {
+            (Some(file), Some(profile)) => Some(file.compare(&on_chain.task, profile, entry.as_ref())?),
+            _ => None,
+        };
+        let result = match self.origin {
+            Origin::Saved(bytes) => Fetched::Result(bytes.into()),
+            Origin::Host(front) => Fetched::from_answer(front.result(id).await)?,
+        };
+        let text = input.as_ref().and_then(Submitted::text).map(str::to_owned);
+        let report = Evidence { on_chain, result, demands: self.demands, profile: profile.as_ref(), input }.assess();
+        Ok(Verification { report, profile, text })
+    }
+
+    fn front(&self) -> Option<&FrontClient> {
+        if let Origin::Host(front) = &self.origin { Some(front) } else { None }
+    }
+
+    /// The heights that the host knows, or else those in the manifest.
+    async fn hints(&self, id: TaskId, entry: Option<&Entry>) -> Result<Hints> {
+        if let Some(front) = self.front() {
+            match front.status(id, Watch::default()).await {
+                Ok(status) => return Ok(Hints::from(&status)),
+                Err(unreachable @ ClientError::Unreachable(_)) => return Err(unreachable),
+                Err(_) => {}
+            }
+        }
+        Ok(entry.map(Hints::from).unwrap_or_default())
+    }
+
+    async fn profile(
+        &self,
+        digest: SpecDigest,
+        load: impl AsyncFn(&str) -> Option<Profile>,
+    ) -> Result<Option<Profile>> {
+        if let Some(saved) = self.folders.iter().find_map(|folder| folder.profile(digest)) {
+            return Ok(Some(saved));
+        }
+        let served = if let Some(front) = self.front() { front.profile(digest).await? } else { None };
+        if let Some(served) = served.filter(|served| served.digest == digest) {
+            return Ok(Some(served.check().map_err(|failure| anyhow!("the host's profile is unusable: {failure}"))?));
+        }
+        let own_folder = self.demands.profiles.iter().find_map(|wanted| match wanted {
+            RequestedProfile::Folder { path, spec } if spec.digest() == digest => Some(path.clone()),
+            _ => None,
+        });
+        let choice = own_folder.or_else(|| Some(profile::pinned_by_digest(digest)?.name()));
+        Ok(if let Some(choice) = choice { load(&choice).await } else { None })
+    }
+}
+
+impl InputFile {
+    /// What this file is to the task. One that gives no text is an error, unless the manifest knows it.
+    fn compare(&self, task: &ComputeTask, profile: &Profile, entry: Option<&Entry>) -> anyhow::Result<Submitted> {
+        let commits_to =
+            |text: &&str| input_commitment(profile.job.input.envelope(text).as_bytes()) == task.input_commitment;
+        let recorded_encoding = entry.and_then(|entry| Encoding::for_label(entry.encoding.as_ref()?.as_bytes()));
+        let read = documents::extract(&self.bytes, self.encoding.or(recorded_encoding));
+        let terms = Terms::new(task.executor, profile.clone());
+        let ours = read.as_ref().ok().and_then(|text| terms.input(text, Oversize::Truncate).ok());
+        // Another client, such as Mbongo's, sends a text file as it is.
+        let mut readings = ours.iter().map(|input| input.text.as_str()).chain(str::from_utf8(&self.bytes).ok());
+        if let Some(text) = readings.find(commits_to) {
+            return Ok(Submitted::Text(text.into()));
+        }
+        if let Some(entry) = entry.filter(|entry| entry.content_sha256 == Sha256::of(&self.bytes)) {
+            return Ok(Submitted::SameFile { was_flagged: entry.was_flagged() });
+        }
+        read.map(|_| Submitted::OtherFile).with_context(|| self.path.display().to_string())
+    }
+}
