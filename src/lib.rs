@@ -37,4 +37,5 @@ pub mod profile;
 pub mod protocol;
 pub mod provision;
 pub mod scratch;
+pub mod tls;
 pub mod vault;

@@ -5,17 +5,19 @@ use std::{ops::RangeInclusive, time::Duration};
 use anyhow::{Context, anyhow, ensure};
 use async_trait::async_trait;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use reqwest::{RequestBuilder, StatusCode, Url};
+use reqwest::{RequestBuilder, Response, StatusCode, Url, header::AUTHORIZATION};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use super::{
     Block, Chain, ChainError, Refusal, Transaction,
     json::{decimal, prefixed},
+    token::Token,
 };
 use crate::{
     http,
     ids::{Address, Hash},
+    tls::{CertificateDer, Fault},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -35,9 +37,18 @@ pub struct Account {
     pub nonce: u64,
 }
 
+/// What a node behind a proxy may need of its clients.
+#[derive(Debug, Default)]
+pub struct NodeAccess {
+    /// Trusted besides the system's.
+    pub certificates: Vec<CertificateDer<'static>>,
+    pub token: Option<Token>,
+}
+
 #[derive(Debug, Clone)]
 pub struct NodeClient {
     http: reqwest::Client,
+    token: Option<Token>,
     rpc_url: Url,
     rest_url: Url,
 }
@@ -78,22 +89,34 @@ impl From<CallError> for ChainError {
 }
 
 impl NodeClient {
-    /// An `rpc_url` with no path gets the node's `/rpc`.
     pub fn new(rpc_url: impl AsRef<str>, rest_url: impl AsRef<str>) -> anyhow::Result<Self> {
+        Self::with_access(rpc_url, rest_url, NodeAccess::default())
+    }
+
+    /// An `rpc_url` with no path gets the node's `/rpc`.
+    pub fn with_access(
+        rpc_url: impl AsRef<str>,
+        rest_url: impl AsRef<str>,
+        NodeAccess { certificates, token }: NodeAccess,
+    ) -> anyhow::Result<Self> {
         let mut rpc_url = http_url(rpc_url.as_ref()).context("the node's JSON-RPC URL is invalid")?;
         if rpc_url.path() == "/" {
             rpc_url.set_path("/rpc");
         }
         let rest_url = http_url(rest_url.as_ref()).context("the node's REST URL is invalid")?;
-        let http = http::direct().connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT).build()?;
-        Ok(Self { http, rpc_url, rest_url })
+        if token.is_some() {
+            [&rpc_url, &rest_url].into_iter().try_for_each(check_fit_for_token)?;
+        }
+        let http =
+            http::direct_trusting(certificates)?.connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT).build()?;
+        Ok(Self { http, token, rpc_url, rest_url })
     }
 
     /// `None` if the chain has no such account.
     pub async fn account(&self, address: Address) -> Result<Option<Account>, ChainError> {
         let mut url = self.rest_url.clone();
         url.set_path(&format!("{}/accounts/0x{address}", self.rest_url.path().trim_end_matches('/')));
-        let (status, body) = fetch(self.http.get(url), &self.rest_url).await?;
+        let (status, body) = self.fetch(self.http.get(url), &self.rest_url).await?;
         // Any web server answers 404; only the node's own says that the account is missing.
         if status == StatusCode::NOT_FOUND
             && serde_json::from_slice::<serde_json::Value>(&body).is_ok_and(|body| body["error"] == "not found")
@@ -114,7 +137,7 @@ impl NodeClient {
         if calls.is_empty() {
             return Ok(Vec::new());
         }
-        let (status, body) = fetch(self.http.post(self.rpc_url.clone()).json(&calls), &self.rpc_url).await?;
+        let (status, body) = self.fetch(self.http.post(self.rpc_url.clone()).json(&calls), &self.rpc_url).await?;
         let outcome = |reply: Reply<T>| match reply.error {
             Some(error) => Some(Err(error.message.chars().take(MAX_MESSAGE_CHARS).collect())),
             None => reply.result.map(Ok),
@@ -124,6 +147,48 @@ impl NodeClient {
             .filter(|replies| replies.iter().map(|reply| reply.id).eq(0..calls.len()))
             .and_then(|replies| replies.into_iter().map(outcome).collect())
             .ok_or_else(|| CallError::Other(not_a_node(&self.rpc_url, status, "JSON-RPC")))
+    }
+
+    async fn fetch(&self, request: RequestBuilder, url: &Url) -> Result<(StatusCode, bytes::Bytes), CallError> {
+        let barred = |message| CallError::Other(ChainError::Barred(message));
+        let failed = |error: anyhow::Error| match Fault::behind(error.as_ref()) {
+            Some(fault) => barred(fault.explain(url, "--node-ca")),
+            None => CallError::Other(ChainError::Unreachable(format!("{}: {}", origin(url), error.root_cause()))),
+        };
+        let response = self.send(request).await.map_err(|error| failed(error.without_url().into()))?;
+        let status = response.status();
+        if denies_access(status) {
+            return Err(barred(self.denial(url, status)));
+        }
+        // A proxy's way to say that the node behind it is down.
+        if matches!(status.as_u16(), 502..=504) {
+            return Err(failed(anyhow!("HTTP {status}")));
+        }
+        match Limited::new(reqwest::Body::from(response), MAX_ANSWER_BYTES).collect().await {
+            Ok(body) => Ok((status, body.to_bytes())),
+            Err(error) if error.is::<LengthLimitError>() => Err(CallError::TooLarge),
+            Err(error) => Err(failed(anyhow::Error::from_boxed(error))),
+        }
+    }
+
+    /// Sends once more if the token is refused and its file holds another.
+    async fn send(&self, request: RequestBuilder) -> reqwest::Result<Response> {
+        let Some(token) = &self.token else { return request.send().await };
+        let (spare, header) = (request.try_clone(), token.header());
+        let response = request.header(AUTHORIZATION, &header).send().await?;
+        let renewed = denies_access(response.status()).then(|| token.renewed(&header)).flatten();
+        match spare.zip(renewed) {
+            Some((request, header)) => request.header(AUTHORIZATION, header).send().await,
+            None => Ok(response),
+        }
+    }
+
+    fn denial(&self, url: &Url, status: StatusCode) -> String {
+        let remedy = match self.token {
+            Some(_) => "it does not accept the token; ask its operator for the current one",
+            None => "if it needs a token, name a file that holds it with --node-token-file",
+        };
+        format!("the chain node at {} answers HTTP {status}: {remedy}", origin(url))
     }
 }
 
@@ -166,21 +231,16 @@ fn http_url(text: &str) -> anyhow::Result<Url> {
     Ok(url)
 }
 
-async fn fetch(request: RequestBuilder, url: &Url) -> Result<(StatusCode, bytes::Bytes), CallError> {
-    let unreachable = |error: anyhow::Error| {
-        CallError::Other(ChainError::Unreachable(format!("{}: {}", origin(url), error.root_cause())))
-    };
-    let response = request.send().await.map_err(|error| unreachable(error.without_url().into()))?;
-    let status = response.status();
-    // A proxy's way to say that the node behind it is down.
-    if matches!(status.as_u16(), 502..=504) {
-        return Err(unreachable(anyhow!("HTTP {status}")));
-    }
-    match Limited::new(reqwest::Body::from(response), MAX_ANSWER_BYTES).collect().await {
-        Ok(body) => Ok((status, body.to_bytes())),
-        Err(error) if error.is::<LengthLimitError>() => Err(CallError::TooLarge),
-        Err(error) => Err(unreachable(anyhow::Error::from_boxed(error))),
-    }
+fn check_fit_for_token(url: &Url) -> anyhow::Result<()> {
+    let shown = origin(url);
+    ensure!(!http::is_exposed(url), "the node's token would cross the network unencrypted to {shown}; use https://");
+    let has_login = !url.username().is_empty() || url.password().is_some();
+    ensure!(!has_login, "the URL of {shown} holds a user or a password, and there is a token too; give one of them");
+    Ok(())
+}
+
+fn denies_access(status: StatusCode) -> bool {
+    matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
 }
 
 fn block_at(height: u64, reply: Result<Block, String>) -> Result<Block, ChainError> {

@@ -9,6 +9,7 @@ mod network;
 mod pace;
 mod refusal;
 mod setup;
+mod token;
 mod transaction;
 
 use std::ops::RangeInclusive;
@@ -16,7 +17,7 @@ use std::ops::RangeInclusive;
 use async_trait::async_trait;
 
 pub use block::{Block, Body, Header, transactions_root};
-pub use client::{Account, NodeClient};
+pub use client::{Account, NodeAccess, NodeClient};
 pub use genesis::{Allocation, Genesis, GenesisError, state_root};
 pub use json::Prefixed;
 pub use key::{Key, Signature};
@@ -24,6 +25,7 @@ pub use network::Network;
 pub use pace::Pace;
 pub use refusal::{MAX_PENDING_PER_SENDER, Refusal};
 pub use setup::{FundError, NetworkError, check_network, fund};
+pub use token::Token;
 pub use transaction::{ComputeTask, Payload, Receipt, Transaction, TxType};
 
 use crate::ids::{Address, Hash};
@@ -49,6 +51,9 @@ pub trait Chain: Send + Sync {
 pub enum ChainError {
     #[error("cannot reach the chain node: {0}")]
     Unreachable(String),
+    /// A certificate or a token was refused, which another try does not cure.
+    #[error("{0}")]
+    Barred(String),
     #[error("unexpected answer from the chain node: {0}")]
     BadAnswer(String),
     #[error("block not found at height {0}")]

@@ -1,6 +1,7 @@
 //! The flags that name a node and the network that it must be on.
 
 use std::{
+    env,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
@@ -8,7 +9,13 @@ use std::{
 
 use anyhow::Context;
 
-use crate::chain::{Genesis, Network, NodeClient};
+use crate::{
+    chain::{Genesis, Network, NodeAccess, NodeClient, Token},
+    tls,
+};
+
+/// It has no flag, since other users can read a command line.
+const TOKEN_VARIABLE: &str = "MBONGO_WORKER_NODE_TOKEN";
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Chain")]
@@ -19,13 +26,28 @@ pub struct ChainFlags {
     /// The REST address of that node
     #[arg(long, env = "MBONGO_WORKER_REST_URL", value_name = "URL", default_value = "http://127.0.0.1:8080")]
     pub rest_url: String,
+    /// The node's own certificate or its authority's, as PEM, to trust besides the system's
+    #[arg(long, env = "MBONGO_WORKER_NODE_CA", value_name = "FILE")]
+    node_ca: Option<PathBuf>,
+    /// A 0600 file with a bearer token for the node [default: the token in MBONGO_WORKER_NODE_TOKEN, if any]
+    #[arg(long, env = "MBONGO_WORKER_NODE_TOKEN_FILE", value_name = "FILE")]
+    node_token_file: Option<PathBuf>,
     #[command(flatten)]
     era: GenesisFlag,
 }
 
 impl ChainFlags {
     pub fn client(&self) -> anyhow::Result<NodeClient> {
-        NodeClient::new(&self.rpc_url, &self.rest_url)
+        let certificates = self.node_ca.as_deref().map(tls::read_certificates).transpose()?.unwrap_or_default();
+        NodeClient::with_access(&self.rpc_url, &self.rest_url, NodeAccess { certificates, token: self.token()? })
+    }
+
+    fn token(&self) -> anyhow::Result<Option<Token>> {
+        if let Some(path) = &self.node_token_file {
+            return Token::from_file(path).context("cannot use --node-token-file").map(Some);
+        }
+        let text = env::var_os(TOKEN_VARIABLE).filter(|text| !text.is_empty());
+        text.map(|text| Token::new(&text.to_string_lossy())).transpose().with_context(|| format!("in {TOKEN_VARIABLE}"))
     }
 
     pub fn network(&self) -> anyhow::Result<Network> {

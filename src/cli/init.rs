@@ -1,6 +1,7 @@
-//! `init`: keys and a commented config for a new data folder. It never overwrites a file.
+//! `init`: keys, a certificate and a commented config for a new data folder. It never overwrites a file.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -9,8 +10,8 @@ use anyhow::Context;
 use clap::{Arg, ArgAction};
 use serde_json::json;
 
-use super::{Common, output, settings};
-use crate::{chain::Key, data_dir::DataDir, files};
+use super::{Common, init_certificate, output, settings};
+use crate::{chain::Key, data_dir::DataDir, files, tls};
 
 const CONFIG_HEAD: &str = "\
 # Settings of mbongo-worker. Each key is a flag of the same name; take away the `# ` before one to set it.
@@ -22,6 +23,9 @@ pub struct Args {
     /// Set up for submitting tasks, rather than for serving them
     #[arg(long)]
     client: bool,
+    /// Also make a TLS certificate for this name or IP address, by which clients reach the host; may be repeated
+    #[arg(long = "host-name", value_name = "NAME", value_delimiter = ',', value_parser = tls::host_name, conflicts_with = "client")]
+    host_names: Vec<String>,
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
@@ -44,16 +48,28 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         );
         files::read_or_create_key(key)?;
     }
+    let tls = (!args.host_names.is_empty()).then(|| init_certificate::files_in(&data_dir)).transpose()?;
+    if let Some(tls) = &tls {
+        note(&tls.key);
+        note(&tls.certificate_chain);
+        init_certificate::make(tls, &args.host_names)?;
+    }
     note(&config);
     if !config.exists() {
-        files::write_atomic(&config, commented_config().as_bytes())
+        let chosen = tls.as_ref().map(init_certificate::settings).unwrap_or_default();
+        files::write_atomic(&config, commented_config(&chosen).as_bytes())
             .with_context(|| format!("cannot write {}", config.display()))?;
     }
     let address = Key::from_seed(files::read_key(&keys[0])?).address();
     if common.json {
-        output::json(&json!({ "address": address, "keys": keys, "config": config }))?;
+        let certificate = tls.map(|tls| tls.certificate_chain);
+        output::json(&json!({ "address": address, "keys": keys, "config": config, "certificate": certificate }))?;
     } else {
         output::line(format!("{}\n\nThe {role}'s address is {address}\n\n{}", report.join("\n"), advice(args.client)));
+        if let Some(tls) = &tls {
+            let config = fs::read_to_string(&config)?;
+            output::line(format!("\n{}", init_certificate::advice(tls, &args.host_names[0], &config)));
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -74,12 +90,17 @@ fn advice(client: bool) -> &'static str {
     }
 }
 
-fn commented_config() -> String {
+/// Every key is commented out, apart from the `chosen` ones.
+fn commented_config(chosen: &toml::Table) -> String {
     // The data folder is where this file is found, so the file cannot usefully name it.
     let keys = settings::keys().into_iter().filter(|(key, _)| key != "data_dir");
     let entries = keys.map(|(key, flag)| {
         let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
-        format!("\n## {}\n# {key} = {}\n", help.replace('\n', "\n## "), example(&flag))
+        let setting = match chosen.get(&key) {
+            Some(value) => format!("{key} = {value}"),
+            None => format!("# {key} = {}", example(&flag)),
+        };
+        format!("\n## {}\n{setting}\n", help.replace('\n', "\n## "))
     });
     std::iter::once(CONFIG_HEAD.to_owned()).chain(entries).collect()
 }

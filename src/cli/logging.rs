@@ -8,8 +8,8 @@ use std::{
 use tracing_subscriber::{EnvFilter, Layer, fmt, layer::SubscriberExt, util::SubscriberInitExt};
 
 /// A command that runs until it is stopped.
-pub const SERVICE: &str = "warn,ractor=off,async_nats=error,mbongo_worker=info";
-pub const ONE_SHOT: &str = "error,ractor=off,mbongo_worker=info";
+pub const SERVICE: &str = "warn,ractor=off,rustls_platform_verifier=off,async_nats=error,mbongo_worker=info";
+pub const ONE_SHOT: &str = "error,ractor=off,rustls_platform_verifier=off,mbongo_worker=info";
 /// The demo tells of the failure that it causes in its own words.
 pub const DEMO: &str = "error,ractor=off,mbongo_worker=info,mbongo_worker::actors=error";
 

@@ -16,6 +16,7 @@ mod engine_flags;
 mod exit;
 mod front_flags;
 mod init;
+mod init_certificate;
 mod journal;
 mod logging;
 mod name_flags;

@@ -25,7 +25,7 @@ use super::{
 use crate::{
     actors::{Context, Settings},
     admin::web::Web,
-    chain::{Key, NetworkError, NodeClient, check_network},
+    chain::{ChainError, Key, NetworkError, NodeClient, check_network},
     data_dir::DataDir,
     devnet::{self, Devnet},
     files, fleet,
@@ -106,7 +106,7 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Reloader, 
     let journal = data_dir.open_journal().await?;
     let key = host::executor_key(&data_dir, &journal)?;
     let devnet = if args.dev { Some(embed_chain(args, front.listen, &data_dir, &key).await?) } else { None };
-    let chain = devnet.as_ref().map_or_else(|| args.chain.client(), Devnet::client)?;
+    let chain = devnet.as_ref().map_or_else(|| args.chain.client().map_err(wrong_setting), Devnet::client)?;
     let listen = front.listen;
     let mut listeners = Listeners::bind(&data_dir, front, args.admin_listen).await?;
     check_chain(&chain, args).await?;
@@ -150,6 +150,8 @@ fn wrong_setting(error: impl Into<anyhow::Error>) -> anyhow::Error {
 async fn check_chain(chain: &NodeClient, args: &Args) -> anyhow::Result<()> {
     match tokio::time::timeout(NETWORK_CHECK_LIMIT, check_network(chain, &args.chain.network()?)).await {
         Ok(Ok(())) => {}
+        // Not as a wrong setting: the node's operator may put it right, and a service manager then starts the host.
+        Ok(Err(NetworkError::Node(barred @ ChainError::Barred(_)))) => return Err(barred.into()),
         Ok(Err(NetworkError::Node(_))) | Err(_) => {
             tracing::warn!("the node does not answer, so its era and chain id are unchecked")
         }

@@ -76,7 +76,9 @@ pub fn keys() -> BTreeMap<String, Arg> {
                 keys.entry(key).or_insert_with(|| arg.clone());
             }
         }
-        command.get_subcommands().for_each(|command| collect(command, keys));
+        // `doctor` borrows the keys of other commands, which describe them better.
+        let (doctor, others): (Vec<_>, Vec<_>) = command.get_subcommands().partition(|own| own.get_name() == "doctor");
+        others.into_iter().chain(doctor).for_each(|command| collect(command, keys));
     }
     let mut keys = BTreeMap::new();
     collect(&Cli::command(), &mut keys);

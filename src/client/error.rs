@@ -19,6 +19,9 @@ pub enum ClientError {
     Local(#[from] anyhow::Error),
     #[error("cannot reach the host at {0}; check --front-url and that the host is running")]
     Unreachable(String),
+    /// A certificate that is refused, or `http://` for `https://` or the reverse.
+    #[error("{0}")]
+    Tls(String),
     #[error("unexpected answer from the host: {0}")]
     BadAnswer(String),
     #[error("the host answered {code}{}", remedy(code, *signer))]
@@ -56,9 +59,15 @@ impl ClientError {
         if let Self::Refused { code, .. } = self { code.parse().ok() } else { None }
     }
 
+    /// Whether no call can get through until someone changes a setting, a certificate or a token.
+    pub fn bars_every_call(&self) -> bool {
+        matches!(self, Self::Tls(_) | Self::Node(ChainError::Barred(_)))
+    }
+
     /// Whether it may pass by itself, as when the host restarts or its queue is full.
     pub fn is_transient(&self) -> bool {
         match self {
+            _ if self.bars_every_call() => false,
             Self::Unreachable(_) | Self::Node(_) => true,
             Self::Refused { retry_after: Some(_), .. } => true,
             Self::Refused { status, .. } => matches!(status.as_u16(), 408 | 429 | 502..=504),
@@ -69,7 +78,7 @@ impl ClientError {
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::Local(_) => 3,
-            Self::Unreachable(_) | Self::BadAnswer(_) | Self::Node(_) => 4,
+            Self::Unreachable(_) | Self::Tls(_) | Self::BadAnswer(_) | Self::Node(_) => 4,
             Self::Refused { .. } => match self.code() {
                 Some(ErrorCode::ResultNotReady) => 6,
                 Some(ErrorCode::ResultExpired) => 8,

@@ -6,7 +6,7 @@ use anyhow::Context;
 use async_trait::async_trait;
 use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use reqwest::{Certificate, Method, RequestBuilder, StatusCode, Url, header};
+use reqwest::{Method, RequestBuilder, StatusCode, Url, header};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
@@ -21,6 +21,7 @@ use crate::{
         Credentials, ErrorBody, Offer, Paging, Registration, Request, ServedProfile, Status, TaskPage, Upload,
         Uploaded, Watch,
     },
+    tls::{CertificateDer, Fault},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -53,10 +54,10 @@ pub struct FrontClient {
 
 impl FrontClient {
     /// `authorities` are trusted for TLS besides the system's.
-    pub fn new(url: &str, key: Key, authorities: Vec<Certificate>) -> Result<Self> {
+    pub fn new(url: &str, key: Key, authorities: Vec<CertificateDer<'static>>) -> Result<Self> {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.context("the host's URL must look like https://HOST:PORT or http://127.0.0.1:PORT")?;
-        let http = http::direct().connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT).tls_certs_merge(authorities);
+        let http = http::direct_trusting(authorities)?.connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT);
         let http = http.build().context("cannot set up TLS")?;
         Ok(Self { transport: Arc::new(http.clone()), http, url, key })
     }
@@ -72,9 +73,7 @@ impl FrontClient {
 
     /// Whether others on the network could read what is sent.
     pub fn is_exposed(&self) -> bool {
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let local = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback());
-        self.url.scheme() == "http" && !local
+        http::is_exposed(&self.url)
     }
 
     /// `None` from a front that has no such route, as Mbongo's.
@@ -175,6 +174,9 @@ impl FrontClient {
     }
 
     fn unreachable(&self, error: &anyhow::Error) -> ClientError {
+        if let Some(fault) = Fault::behind(error.as_ref()) {
+            return ClientError::Tls(fault.explain(&self.url, "--front-ca"));
+        }
         ClientError::Unreachable(format!("{} ({})", self.url.origin().ascii_serialization(), error.root_cause()))
     }
 }

@@ -8,18 +8,29 @@ use tokio::{
 };
 
 use super::{ClientError, Result};
-use crate::protocol::{CLOCK_SKEW_S, ErrorCode};
+use crate::{
+    backoff::Backoff,
+    protocol::{CLOCK_SKEW_S, ErrorCode},
+};
 
 /// A host refuses what is dated before its machine booted, and a clock may be slow by the whole allowed skew.
 const STALE_TIMEOUT: Duration = Duration::from_secs(CLOCK_SKEW_S + 1);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
-const WARNING_INTERVAL: Duration = Duration::from_secs(15);
+const BETWEEN_WARNINGS: Backoff = Backoff { first: Duration::from_secs(15), longest: Duration::from_secs(3600) };
+/// After so long without an error, the next one is news. It is longer than any pause between tries.
+const OUTAGE_ENDS_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub struct Patience {
-    warned_at: Mutex<Option<Instant>>,
+    outage: Mutex<Option<Outage>>,
+}
+
+struct Outage {
+    last_error_at: Instant,
+    warned_at: Instant,
+    warnings: u32,
 }
 
 impl Patience {
@@ -44,14 +55,23 @@ impl Patience {
         }
     }
 
-    /// Every task of a batch meets the same outage, and one of them reports it.
+    /// Every task of a batch meets the same outage, and one of them reports it, ever more rarely.
     pub async fn warn(&self, error: &ClientError) {
-        let mut warned_at = self.warned_at.lock().await;
-        let is_due = warned_at.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL);
-        if is_due && error.code() != Some(ErrorCode::RateLimited) {
-            *warned_at = Some(Instant::now());
+        if error.code() != Some(ErrorCode::RateLimited) && self.is_warning_due().await {
             tracing::warn!("still trying: {error}");
         }
+    }
+
+    async fn is_warning_due(&self) -> bool {
+        let (mut slot, now) = (self.outage.lock().await, Instant::now());
+        slot.take_if(|outage| now - outage.last_error_at >= OUTAGE_ENDS_AFTER);
+        let outage = slot.get_or_insert(Outage { last_error_at: now, warned_at: now, warnings: 0 });
+        outage.last_error_at = now;
+        let is_due = now - outage.warned_at >= BETWEEN_WARNINGS.after(outage.warnings);
+        if is_due {
+            (outage.warned_at, outage.warnings) = (now, outage.warnings + 1);
+        }
+        is_due
     }
 }
 
@@ -84,6 +104,18 @@ mod tests {
             || ClientError::Refused { code: code.to_string(), status: code.status(), retry_after: None, signer };
         let call = || async { if start.elapsed().as_secs() < seconds { Err(stale()) } else { Ok(()) } };
         Patience::default().retry(call).await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_outage_of_an_hour_takes_a_few_lines_and_the_next_is_told_at_once() {
+        let (patience, mut warned_at_s) = (Patience::default(), Vec::new());
+        for second in 0..3600 {
+            warned_at_s.extend(patience.is_warning_due().await.then_some(second));
+            sleep(Duration::from_secs(1)).await;
+        }
+        assert_eq!(warned_at_s, [0, 15, 45, 105, 225, 465, 945, 1905]);
+        sleep(OUTAGE_ENDS_AFTER).await;
+        assert!(patience.is_warning_due().await);
     }
 
     #[tokio::test(start_paused = true)]

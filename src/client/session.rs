@@ -129,7 +129,8 @@ impl Client {
             status = match self.status(task, watch).await {
                 Ok(Some(status)) if has_input(&status) => status,
                 Ok(_) => self.deliver(task, input).await?,
-                // As in Mbongo's client, no error ends a wait.
+                Err(error) if error.bars_every_call() => return Err(error),
+                // As in Mbongo's client, no other error ends a wait.
                 Err(error) => {
                     self.patience.warn(&error).await;
                     status

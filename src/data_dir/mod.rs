@@ -56,6 +56,15 @@ impl DataDir {
         self.0.join("fleet.key")
     }
 
+    /// The front's certificate, if `init` made it.
+    pub fn tls_cert(&self) -> PathBuf {
+        self.0.join("front.pem")
+    }
+
+    pub fn tls_key(&self) -> PathBuf {
+        self.0.join("front.key")
+    }
+
     pub fn vault(&self) -> PathBuf {
         self.0.join(staging::VAULT)
     }

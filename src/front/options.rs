@@ -14,10 +14,11 @@ use tokio_rustls::{
         ServerConfig,
         crypto::aws_lc_rs,
         pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+        server::ParsedCertificate,
     },
 };
 
-use crate::{files, ids::Address};
+use crate::{files, ids::Address, tls};
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -64,12 +65,14 @@ pub struct Tls {
 
 impl Tls {
     /// An acceptor, and the chain that it presents.
-    pub(super) fn load(&self) -> anyhow::Result<(TlsAcceptor, Vec<CertificateDer<'static>>)> {
+    pub fn load(&self) -> anyhow::Result<(TlsAcceptor, Vec<CertificateDer<'static>>)> {
         let (chain_shown, key_shown) = (self.certificate_chain.display(), self.key.display());
-        let chain: Vec<_> = CertificateDer::pem_file_iter(&self.certificate_chain)
-            .and_then(Iterator::collect)
-            .with_context(|| format!("cannot read the TLS certificate {chain_shown}"))?;
-        ensure!(!chain.is_empty(), "{chain_shown} holds no PEM certificate");
+        let chain = tls::read_certificates(&self.certificate_chain)?;
+        ensure!(
+            ParsedCertificate::try_from(&chain[0]).is_ok(),
+            "clients would refuse {chain_shown}: it must be X.509 version 3, with no unknown critical extension; \
+             sign it with a subjectAltName, or make one with `mbongo-worker init --host-name NAME`"
+        );
         // The parser's own error may quote a line of the key.
         let key = PrivateKeyDer::from_pem_slice(files::read_secret(&self.key)?.as_bytes())
             .ok()

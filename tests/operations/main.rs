@@ -3,6 +3,7 @@
 mod actions;
 mod backup;
 mod fixture;
+mod node_access;
 mod provider;
 mod readiness;
 mod reading;
@@ -11,6 +12,7 @@ mod runbook;
 mod setup;
 #[path = "../support/mod.rs"]
 mod support;
+mod tls;
 mod usage;
 
 use std::{fs, path::Path, process::Stdio};

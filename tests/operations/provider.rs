@@ -80,7 +80,12 @@ impl Provider {
 
     pub async fn start(&mut self, flags: &str) {
         let (rpc, rest) = (&self.site.devnet.rpc_url, &self.site.devnet.rest_url);
-        let words = format!("serve --json --preset lean --rpc-url {rpc} --rest-url {rest} {flags}");
+        self.start_on(&format!("--rpc-url {rpc} --rest-url {rest} {flags}")).await;
+    }
+
+    /// The flags must name the node.
+    pub async fn start_on(&mut self, flags: &str) {
+        let words = format!("serve --json --preset lean {flags}");
         let mut serve = command(self.data_dir(), &words);
         serve.env("MBONGO_WORKER_LISTEN", "127.0.0.1:0").env("MBONGO_WORKER_ADMIN_LISTEN", "127.0.0.1:0");
         self.engine.lend_engine(&mut serve);

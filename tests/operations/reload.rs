@@ -151,8 +151,11 @@ async fn a_renewed_certificate_is_presented_and_half_of_one_is_refused() {
     provider.configure(&["note"], &format!("tls_cert = {chain:?}\ntls_key = {key:?}"));
     provider.start("").await;
     let presents = async |certificate: &rcgen::Certificate| {
-        let authority = reqwest::Certificate::from_pem(certificate.pem().as_bytes()).unwrap();
-        FrontClient::new(&provider.url, Key::dev_funder(), vec![authority]).unwrap().offer().await.is_ok()
+        FrontClient::new(&provider.url, Key::dev_funder(), vec![certificate.der().clone()])
+            .unwrap()
+            .offer()
+            .await
+            .is_ok()
     };
 
     fs::write(&chain, new.cert.pem()).unwrap();

@@ -1,6 +1,7 @@
 //! `doctor`: checks a provider's or a client's set-up, and names a remedy for each fault. It downloads
 //! nothing and sends no transaction.
 
+mod as_client;
 mod client;
 mod machine;
 mod node;
@@ -21,6 +22,8 @@ pub struct Args {
     role: Option<Role>,
     #[command(flatten)]
     provider: super::serve::Args,
+    #[command(flatten)]
+    as_client: as_client::AsClientFlags,
 }
 
 #[derive(clap::Subcommand)]
@@ -38,7 +41,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     report.add("config", Verdict::Ok, found);
     match args.role {
         Some(Role::Client(flags)) => client::examine(&flags, &common.data_dir, &mut report).await,
-        None => provider::examine(&args.provider, &common.data_dir, &mut report).await,
+        None => provider::examine(&args.provider, &args.as_client, &common.data_dir, &mut report).await,
     }
     report.conclude()?;
     Ok(ExitCode::SUCCESS)

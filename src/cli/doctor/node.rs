@@ -5,7 +5,7 @@ use super::{
     report::{Report, Verdict},
 };
 use crate::{
-    chain::{self, Chain, Network},
+    chain::{self, Chain, ChainError, Network},
     cli::chain_flags::ChainFlags,
     ids::Address,
 };
@@ -27,9 +27,13 @@ async fn examine_node(
     address: Option<Address>,
     report: &mut Report,
 ) -> Option<()> {
-    let node = report.need("node", flags.client(), "correct --rpc-url and --rest-url")?;
-    let remedy = "start the node, or correct --rpc-url; `mbongo-worker devnet` runs one to try things on";
-    let height = report.need("node", node.height().await, remedy)?;
+    let node = report.need("node", flags.client(), "correct --rpc-url, --rest-url, --node-ca or the token")?;
+    let height = node.height().await;
+    let remedy = match height {
+        Err(ChainError::Barred(_)) => "ask the node's operator for its URLs, its certificate and a token",
+        _ => "start the node, or correct --rpc-url; `mbongo-worker devnet` runs one to try things on",
+    };
+    let height = report.need("node", height, remedy)?;
     report.add("node", Verdict::Ok, format!("at block {height}"));
     readiness::blocks(&node, report).await;
 

@@ -6,6 +6,7 @@ use anyhow::Context;
 use indicatif::HumanBytes;
 
 use super::{
+    as_client::{self, AsClientFlags},
     machine, node, readiness,
     report::{Report, Verdict},
 };
@@ -24,7 +25,7 @@ use crate::{
     provision::{Choice, Model, PINNED_MODEL, Provisioner, Runtime},
 };
 
-pub async fn examine(flags: &serve::Args, data_dir: &Path, report: &mut Report) {
+pub async fn examine(flags: &serve::Args, as_client: &AsClientFlags, data_dir: &Path, report: &mut Report) {
     let data_dir = DataDir::at(data_dir);
     let executor = keys(&data_dir, report);
     machine::disk(data_dir.path(), report);
@@ -42,6 +43,10 @@ pub async fn examine(flags: &serve::Args, data_dir: &Path, report: &mut Report) 
     };
     if !is_running {
         front(&flags.front, report).await;
+    }
+    // Settings that cannot be used at all have been reported.
+    if let Ok(options) = flags.front.options() {
+        as_client::examine(as_client, &options, is_running, report).await;
     }
     if let (Some(pinned), Some(executor), Some(network), Some(job_specs)) = (pinned, executor, network, job_specs) {
         pin(&pinned, &Pin { executor, chain_id: network.chain_id(), job_specs, profiles: Vec::new() }, report);

@@ -1,13 +1,11 @@
 //! The flags that the client's commands share, and what they connect to.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
-use anyhow::{Context, anyhow};
-use reqwest::Certificate;
+use anyhow::anyhow;
 
 use crate::{
     chain::{Key, Network},
@@ -23,6 +21,7 @@ use crate::{
     ids::{Address, TaskId},
     profile::Profile,
     provision::Provisioner,
+    tls,
 };
 
 /// Where `serve` listens unless it is told otherwise.
@@ -34,7 +33,7 @@ pub struct ClientFlags {
     /// The address of the provider's host [default: http://127.0.0.1:8740]
     #[arg(long, env = "MBONGO_WORKER_FRONT_URL", value_name = "URL")]
     pub front_url: Option<String>,
-    /// A PEM certificate to trust for the host's TLS, besides the system's
+    /// The host's own certificate or its authority's, as PEM, to trust besides the system's
     #[arg(long, env = "MBONGO_WORKER_FRONT_CA", value_name = "FILE")]
     front_ca: Option<PathBuf>,
     /// Allow http:// to another machine, on a network that encrypts by itself
@@ -80,7 +79,7 @@ impl ClientFlags {
 
     /// Sends nothing yet.
     pub fn front(&self, key: Key) -> Result<FrontClient> {
-        let authorities = self.front_ca.as_deref().map(certificates).transpose()?;
+        let authorities = self.front_ca.as_deref().map(tls::read_certificates).transpose()?;
         let url = self.front_url.as_deref().unwrap_or(LOCAL_FRONT_URL);
         let front = FrontClient::new(url, key, authorities.unwrap_or_default())?;
         if front.is_exposed() && !self.allow_plain_http {
@@ -105,12 +104,6 @@ impl ClientFlags {
         let profile = self.known_profile(name).await;
         profile.inspect_err(|error| tracing::warn!("cannot check the schema: {error:#}")).ok()
     }
-}
-
-fn certificates(path: &Path) -> anyhow::Result<Vec<Certificate>> {
-    let found = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let found = Certificate::from_pem_bundle(&found).ok().filter(|found| !found.is_empty());
-    found.with_context(|| format!("{} holds no PEM certificate", path.display()))
 }
 
 /// Where the manifest and the results are kept unless the user names a folder.

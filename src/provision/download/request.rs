@@ -9,6 +9,7 @@ use indicatif::ProgressBar;
 use reqwest::{Client, Response, StatusCode, header};
 
 use super::retry::Setback;
+use crate::tls::Fault;
 
 /// What is known of a file's length before it is asked for.
 #[derive(Debug, Clone, Copy)]
@@ -31,7 +32,9 @@ impl From<io::Error> for RequestError {
 
 impl From<reqwest::Error> for RequestError {
     fn from(error: reqwest::Error) -> Self {
-        let setback = if error.is_builder() || error.is_redirect() { Setback::Refused } else { Setback::Broken };
+        let is_tls_fault = error.is_connect() && Fault::behind(&error).is_some();
+        let would_recur = error.is_builder() || error.is_redirect() || is_tls_fault;
+        let setback = if would_recur { Setback::Refused } else { Setback::Broken };
         Self::Source { setback, cause: anyhow::Error::from(error.without_url()).root_cause().to_string() }
     }
 }
