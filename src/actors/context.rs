@@ -30,6 +30,8 @@ pub struct Settings {
     pub client_names: ClientNames,
     /// How many tasks the journal keeps that are on chain and have no input here.
     pub max_unregistered: usize,
+    /// The oldest block whose tasks are wanted.
+    pub start_height: Option<u64>,
 }
 
 impl Default for Settings {
@@ -41,6 +43,7 @@ impl Default for Settings {
             chain_poll: Duration::from_millis(250),
             client_names: ClientNames::default(),
             max_unregistered: 4096,
+            start_height: None,
         }
     }
 }

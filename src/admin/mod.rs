@@ -3,6 +3,7 @@
 
 mod api;
 mod client;
+mod later;
 mod reload;
 mod restore;
 mod socket;
@@ -14,7 +15,7 @@ mod wire;
 pub use api::{DrainWait, Outcome, Request, Selection, Status};
 pub use client::Client;
 pub use reload::{ReloadMode, ReloadRequest, Reloaded};
-pub use restore::restore;
+pub use restore::{LaterSources, Restored, restore};
 pub use socket::Socket;
 pub use view::Action;
 pub use wire::{HostGone, Replies};

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// The keys that a running host can take up. Any other needs a restart.
-const RELOADABLE: [&str; 11] = [
+const RELOADABLE: [&str; 12] = [
     "allow",
     "behind_tls_proxy",
     "client_name",
@@ -37,6 +37,7 @@ const RELOADABLE: [&str; 11] = [
     "max_rate",
     PROFILE_KEY,
     "retention",
+    "start_height",
     CERTIFICATE_KEY,
     "tls_key",
 ];

@@ -1,4 +1,4 @@
-//! The flags that say how often a task is tried, and for how long it is kept.
+//! The flags that say from which block on tasks are taken, how often one is tried, and for how long it is kept.
 
 use std::time::Duration;
 
@@ -16,11 +16,14 @@ pub struct TaskFlags {
     /// How long the records of an ended task are kept after its last event
     #[arg(long, env = "MBONGO_WORKER_HISTORY", value_name = "DURATION", default_value = spelled(Settings::default().history), value_parser = positive_duration)]
     history: Duration,
+    /// The oldest block whose tasks are taken, for a key that has moved here [default: 64 blocks before the first start]
+    #[arg(long, env = "MBONGO_WORKER_START_HEIGHT", value_name = "HEIGHT")]
+    start_height: Option<u64>,
 }
 
 impl TaskFlags {
     pub fn applied_to(&self, settings: &Settings) -> Settings {
-        let Self { max_attempts, retention, history } = *self;
-        Settings { max_attempts, retention, history, ..settings.clone() }
+        let Self { max_attempts, retention, history, start_height } = *self;
+        Settings { max_attempts, retention, history, start_height, ..settings.clone() }
     }
 }

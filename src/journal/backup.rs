@@ -1,57 +1,30 @@
-//! The whole state as JSON Lines: a heading, the cursor and the pin, each task with its sealed
-//! payloads, the host's records, and a seal over all of that made with the vault key.
+//! Writes the whole state as an export, and fills a new journal from one.
 
-use std::io::{self, BufRead, Read};
+use std::io::BufRead;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::Context;
 use base64::{Engine, prelude::BASE64_STANDARD as BASE64};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Cursor, Error, Forgotten, History, HostEvent, JobNames, Journal, Pin, Record, check::Whole};
+use super::{
+    Change, Cursor, Error, Export, History, Journal, Pin, Withdrawals,
+    check::Whole,
+    export_file::{FORMAT, Heading, Line, SEAL_LABEL},
+    withdrawals::Ruling,
+};
 use crate::{
     contract::Code,
-    ids::{Hash, TaskId},
+    ids::TaskId,
     vault::{Kind, Payload},
 };
 
-/// The version of the lines, which is independent of the journal's own.
-const FORMAT: u32 = 1;
-const SEAL_LABEL: &str = "export";
-const MAX_LINE_BYTES: u64 = 8 << 20;
 /// An import commits once it has read this much.
-const BYTES_PER_COMMIT: usize = 1 << 20;
+const BYTES_PER_COMMIT: u64 = 1 << 20;
+/// Of those that come from elsewhere than the export, and have no payloads.
+const TASKS_PER_COMMIT: usize = 1024;
 /// Payloads that are written together share the file system's own commits.
 const PARALLEL_WRITES: usize = 32;
-
-/// The first line. Every later format keeps these fields.
-#[derive(Serialize, Deserialize)]
-struct Heading {
-    mbongo_worker_export: u32,
-    vault_key: Hash,
-    taken_at_ms: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Line {
-    Folder {
-        cursor: Cursor,
-        pin: Option<Pin>,
-        #[serde(default)]
-        job_names: JobNames,
-        #[serde(default)]
-        forgotten: Forgotten,
-    },
-    Task {
-        id: TaskId,
-        records: Vec<Record>,
-        input: Option<String>,
-        result: Option<String>,
-    },
-    Host(Record<HostEvent>),
-    Seal(String),
-}
 
 /// A part of an export in the making.
 #[derive(Debug, Serialize, Deserialize)]
@@ -62,10 +35,15 @@ pub enum Piece {
     Damaged(String),
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Imported {
+    /// How many the export holds.
     pub tasks: u64,
     pub taken_at_ms: u64,
+    /// Tasks that are known to have been cancelled since, or to have had their results deleted.
+    pub withdrawn: u64,
+    /// Tasks that are ended only because a damaged old folder lacks their files.
+    pub presumed_withdrawn: u64,
 }
 
 impl Journal {
@@ -83,6 +61,7 @@ impl Journal {
             pin: pin.ok().flatten(),
             job_names: self.job_names().unwrap_or_default(),
             forgotten: self.meta().ok().flatten().unwrap_or_default(),
+            start: self.meta().ok().flatten(),
         };
         let tasks = stream::iter(self.all_ids()).and_then(|id| self.task_lines(id)).map_ok(stream::iter).try_flatten();
         let host = stream::iter(self.all_host_records()).map_ok(Line::Host);
@@ -118,59 +97,43 @@ impl Journal {
     }
 
     /// Fills a new journal. The seal comes last, so after an error the journal must be thrown away.
-    pub async fn import(&self, export: impl BufRead) -> anyhow::Result<Imported> {
-        let mut lines = Lines { export, number: 0, hasher: blake3::Hasher::new() };
-        let taken_at_ms = self.accept_heading(&lines.next()?.context("the file is empty")?)?;
-        let (mut pending, mut tasks) = (Pending::default(), 0);
-        let (seal, digest) = loop {
-            let digest = lines.hasher.finalize();
-            let text = lines.next()?.context("the export is cut short: its last line, the seal, is missing")?;
-            let unreadable = || format!("line {} is cut short or has been changed", lines.number);
-            // The parser's own message may quote the line, which is private if this is the wrong file.
-            match serde_json::from_str(&text).ok().with_context(unreadable)? {
-                Line::Seal(seal) => break (seal, digest),
-                Line::Folder { cursor, pin, job_names, forgotten } => {
+    pub async fn import(&self, mut export: Export<impl BufRead>, mut later: Withdrawals) -> anyhow::Result<Imported> {
+        let mut imported = Imported { taken_at_ms: export.taken_at_ms, ..Imported::default() };
+        let (mut pending, mut committed_bytes) = (Pending::default(), 0);
+        while let Some(line) = export.next_line()? {
+            match line {
+                Line::Folder { cursor, pin, job_names, forgotten, start } => {
                     pending.changes.push(Change::meta(&Cursor { reconciling: true, ..cursor }));
                     pending.changes.extend(pin.as_ref().map(Change::meta));
+                    pending.changes.extend(start.as_ref().map(Change::meta));
                     pending.changes.extend([Change::meta(&job_names), Change::meta(&forgotten)]);
                 }
                 Line::Task { id, records, input, result } => {
-                    pending
-                        .add_task(id, records, [(Kind::Input, input), (Kind::Result, result)])
-                        .with_context(unreadable)?;
-                    tasks += 1;
+                    let exported = History::replay(id, records).ok().with_context(|| export.unreadable())?;
+                    let history = imported.count(later.rule_on(exported, self.now_ms()));
+                    let sealed = [(Kind::Input, input), (Kind::Result, result)];
+                    pending.add_task(history, sealed).with_context(|| export.unreadable())?;
                 }
                 Line::Host(record) => pending.changes.push(Change::RestoreHost(record)),
+                Line::Seal(_) => unreachable!("the seal ends the lines"),
             }
-            pending.bytes += text.len();
-            if pending.bytes >= BYTES_PER_COMMIT {
+            if export.bytes_read() - committed_bytes >= BYTES_PER_COMMIT {
+                committed_bytes = export.bytes_read();
                 self.restore(std::mem::take(&mut pending)).await?;
             }
-        };
-        let sealed = BASE64.decode(seal).ok().and_then(|seal| self.shared.parts.vault_key.open(SEAL_LABEL, &seal).ok());
-        ensure!(
-            sealed.is_some_and(|sealed| digest == sealed[..]),
-            "the export has been changed: its seal does not match"
-        );
-        ensure!(lines.next()?.is_none(), "the export has been changed: line {} follows its seal", lines.number);
+        }
+        for history in later.into_rest() {
+            imported.withdrawn += 1;
+            pending.changes.push(Change::Restore(Box::new(history)));
+            if pending.changes.len() >= TASKS_PER_COMMIT {
+                self.restore(std::mem::take(&mut pending)).await?;
+            }
+        }
         self.restore(pending).await?;
-        Ok(Imported { tasks, taken_at_ms })
+        Ok(imported)
     }
 
-    /// Gives the time of the export.
-    fn accept_heading(&self, line: &str) -> anyhow::Result<u64> {
-        let Ok(Heading { mbongo_worker_export: format, vault_key, taken_at_ms }) = serde_json::from_str(line) else {
-            bail!("it was not made by `journal export`");
-        };
-        ensure!(
-            format == FORMAT,
-            "it has format {format} and this version reads format {FORMAT}; install a newer version"
-        );
-        ensure!(vault_key == self.shared.parts.vault_key.fingerprint(), "it was made with another vault.key");
-        Ok(taken_at_ms)
-    }
-
-    async fn restore(&self, Pending { changes, payloads, .. }: Pending) -> Result<(), Error> {
+    async fn restore(&self, Pending { changes, payloads }: Pending) -> Result<(), Error> {
         let vault = &self.shared.parts.vault;
         let puts = stream::iter(payloads).map(|(payload, sealed)| vault.put(payload, sealed));
         puts.buffer_unordered(PARALLEL_WRITES).try_collect::<()>().await?;
@@ -183,49 +146,28 @@ impl Journal {
 struct Pending {
     changes: Vec<Change>,
     payloads: Vec<(Payload, Vec<u8>)>,
-    bytes: usize,
 }
 
 impl Pending {
-    fn add_task(&mut self, id: TaskId, records: Vec<Record>, sealed: [(Kind, Option<String>); 2]) -> Option<()> {
-        self.changes.push(Change::Restore(Box::new(History::replay(id, records).ok()?)));
+    /// A payload that the task does not hold never reaches the disk.
+    fn add_task(&mut self, history: History, sealed: [(Kind, Option<String>); 2]) -> Option<()> {
         for (kind, text) in sealed {
-            if let Some(text) = text {
-                self.payloads.push((Payload { task: id, kind }, BASE64.decode(text).ok()?));
+            if let Some(text) = text.filter(|_| history.task.holds(kind)) {
+                self.payloads.push((Payload { task: history.task.id, kind }, BASE64.decode(text).ok()?));
             }
         }
+        self.changes.push(Change::Restore(Box::new(history)));
         Some(())
     }
 }
 
-/// Reads lines and hashes them. Blank lines, line ends and a byte-order mark do not count.
-struct Lines<R> {
-    export: R,
-    number: u64,
-    hasher: blake3::Hasher,
-}
-
-impl<R: BufRead> Lines<R> {
-    fn next(&mut self) -> anyhow::Result<Option<String>> {
-        loop {
-            let mut line = String::new();
-            self.number += 1;
-            let read = match self.export.by_ref().take(MAX_LINE_BYTES).read_line(&mut line) {
-                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                    bail!("line {} is not UTF-8 text; if the file is compressed, unpack it first", self.number)
-                }
-                read => read? as u64,
-            };
-            ensure!(read < MAX_LINE_BYTES, "line {} is over {MAX_LINE_BYTES} bytes", self.number);
-            match line.trim_start_matches('\u{feff}').trim() {
-                _ if read == 0 => return Ok(None),
-                "" => {}
-                text => {
-                    self.hasher.update(text.as_bytes());
-                    return Ok(Some(text.to_owned()));
-                }
-            }
-        }
+impl Imported {
+    fn count(&mut self, ruling: Ruling) -> History {
+        self.tasks += 1;
+        self.withdrawn += u64::from(matches!(ruling, Ruling::Withdrawn(_)));
+        self.presumed_withdrawn += u64::from(matches!(ruling, Ruling::Presumed(_)));
+        let (Ruling::AsExported(history) | Ruling::Withdrawn(history) | Ruling::Presumed(history)) = ruling;
+        history
     }
 }
 

@@ -53,6 +53,21 @@ impl Cursor {
     }
 }
 
+/// Where reading the chain began.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Start {
+    /// The lowest block whose tasks have been journalled.
+    pub first: u64,
+    pub extension: Option<Extension>,
+}
+
+/// A reading from a lower block that has not reached the cursor yet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extension {
+    pub first: u64,
+    pub read_to: u64,
+}
+
 /// A set of keys. The stored one holds those whose tasks have all been journalled.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -155,6 +170,10 @@ impl Meta for Tally {
 
 impl Meta for Cursor {
     const NAME: &'static str = "cursor";
+}
+
+impl Meta for Start {
+    const NAME: &'static str = "start";
 }
 
 impl Meta for Submitters {

@@ -5,18 +5,22 @@ mod backup;
 mod check;
 mod error;
 mod event;
+mod export_file;
 mod fold;
 mod layout;
 mod meta;
+mod old_folder;
 mod past;
 mod payloads;
 mod query;
+mod salvage;
 mod shared;
 mod sled_store;
 mod state;
 mod store;
 mod task;
 mod unfinished;
+mod withdrawals;
 mod writer;
 
 use std::sync::{
@@ -28,9 +32,13 @@ pub use backup::{Imported, Piece};
 pub use check::Findings;
 pub use error::Error;
 pub use event::{EngineTag, Entry, Event, HostEvent, Owner, Party, Record, Usage};
+pub use export_file::Export;
 pub use fold::Folded;
 pub use layout::{History, Meta, Position};
-pub use meta::{BelievedTime, Cursor, FORMAT, Header, Pin, PinnedProfile, Setback, Submitters, Tally};
+pub use meta::{
+    BelievedTime, Cursor, Extension, FORMAT, Header, Pin, PinnedProfile, Setback, Start, Submitters, Tally,
+};
+pub use old_folder::OldFolder;
 pub use past::{Forgotten, JobName, JobNames};
 pub use payloads::DurableResult;
 pub use query::Filter;
@@ -41,6 +49,7 @@ pub use store::{Batch, Order, Store, Visit};
 pub use task::{Anchor, Attempt, Registration, State, Task};
 use tokio::sync::{Mutex, broadcast, mpsc, oneshot};
 pub use unfinished::Unfinished;
+pub use withdrawals::Withdrawals;
 pub use writer::Change;
 
 use self::shared::JournalState;

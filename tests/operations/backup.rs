@@ -6,8 +6,8 @@ use mbongo_worker::{
     chain::Key,
     data_dir::DataDir,
     files,
-    journal::{Batch, Order, State},
-    vault::Kind,
+    journal::{Batch, Export, Order, State, Withdrawals},
+    vault::{Kind, SealKey},
 };
 
 use crate::{
@@ -128,13 +128,15 @@ async fn an_export_with_any_one_byte_changed_is_refused() {
     let whole = fs::read(export(&host.data_dir).await).unwrap();
     let target = with_keys_of(&host.data_dir, &host.data_dir.path().with_extension("target"));
     let journal = target.open_journal().await.unwrap();
+    let key = SealKey::new(files::read_key(&target.vault_key()).unwrap());
+    let import = async |bytes: &[u8]| journal.import(Export::open(bytes, &key)?, Withdrawals::default()).await;
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
         let (mut changed, index) = (whole.clone(), random.usize(..whole.len() - 1));
         changed[index] ^= random.u8(1..);
-        assert!(journal.import(&changed[..]).await.is_err(), "byte {index}");
+        assert!(import(&changed).await.is_err(), "byte {index}");
     }
-    assert_eq!(journal.import(&whole[..]).await.unwrap().tasks, 5);
+    assert_eq!(import(&whole).await.unwrap().tasks, 5);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -10,10 +10,12 @@ mod reading;
 mod reload;
 mod runbook;
 mod setup;
+mod start_height;
 #[path = "../support/mod.rs"]
 mod support;
 mod tls;
 mod usage;
+mod withdrawn;
 
 use std::{fs, path::Path, process::Stdio};
 

@@ -76,7 +76,7 @@ impl Intake {
         let Some(followed) = self.followed.clone().filter(|followed| *followed != self.allowed) else {
             return Ok(true);
         };
-        let after = self.looked_back_to.unwrap_or(read_height.saturating_sub(LOOK_BACK_BLOCKS));
+        let after = self.looked_back_to.unwrap_or(self.look_back_after(read_height));
         let blocks = pages.read(&*self.context.chain, after, read_height).await?;
         let Some(last) = blocks.last() else {
             self.context.journal.write(vec![Change::meta(&self.allowed)]).await?;
@@ -95,6 +95,11 @@ impl Intake {
         self.looked_back_to = Some(last.header.height);
         self.bound_unregistered().await?;
         Ok(false)
+    }
+
+    fn look_back_after(&self, read_height: u64) -> u64 {
+        let before_start = self.context.settings.get().start_height.unwrap_or(0).saturating_sub(1);
+        read_height.saturating_sub(LOOK_BACK_BLOCKS).max(before_start)
     }
 
     /// Past the limit, forgets a quarter of it too, so that a flood does not cost a listing for each block.

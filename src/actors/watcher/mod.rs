@@ -4,6 +4,7 @@
 mod intake;
 mod loss;
 mod pages;
+mod start;
 
 use std::{sync::Arc, time::Duration};
 
@@ -19,8 +20,6 @@ use super::{
 };
 use crate::journal::{Change, Cursor, HostEvent};
 
-/// How far below the tip a new data folder starts.
-const LOOK_BACK_BLOCKS: u64 = 64;
 /// A cursor that has passed nothing of ours is saved this rarely, since reading again is harmless.
 const SAVE_INTERVAL: Duration = Duration::from_secs(30);
 const ERROR_PAUSE: Duration = Duration::from_secs(1);
@@ -122,14 +121,18 @@ impl Reader {
         let tip = context.chain.height().await?;
         context.health.update(|health| health.chain.tip = Some(tip));
         let Some(height) = self.cursor.height() else {
-            let start = if self.cursor.reconciling { 0 } else { tip.saturating_sub(LOOK_BACK_BLOCKS) };
-            let blocks = vec![(start, loss::hash_at(&*context.chain, start).await?)];
-            self.advance(Cursor { blocks, ..self.cursor.clone() }, Vec::new()).await?;
+            let (cursor, changes) = start::first_step(&context, &self.cursor, tip).await?;
+            self.advance(cursor, changes).await?;
             return Ok(Reached::Midway);
         };
         if tip < height {
             let was_lost = self.step_back_if_lost(tip).await?;
             return Ok(if was_lost { Reached::Midway } else { Reached::AheadOfNode(height - tip) });
+        }
+        if let Some((cursor, changes)) = start::extend(&context, &self.cursor, &self.intake, &mut self.pages).await? {
+            self.advance(cursor, changes).await?;
+            self.intake.bound_unregistered().await?;
+            return Ok(Reached::Midway);
         }
         if !self.read_toward(tip).await? {
             ensure!(self.step_back_if_lost(tip).await?, "the node's blocks do not form a chain");

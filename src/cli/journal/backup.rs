@@ -1,15 +1,14 @@
 //! `journal check`, `export` and `import`.
 
 use std::{
-    fs::File,
-    io::{BufReader, BufWriter, Write},
+    io::{BufWriter, Write},
     path::Path,
 };
 
 use anyhow::{Context, bail, ensure};
 
 use crate::{
-    admin::{self, Client, Request, view::time},
+    admin::{self, Client, LaterSources, Request, Restored, view::time},
     cli::output,
     data_dir::DataDir,
     files,
@@ -65,13 +64,39 @@ pub async fn export(data_dir: &DataDir, path: &Path, skip_damaged: bool, json: b
     Ok(())
 }
 
-pub async fn import(data_dir: &DataDir, path: &Path, json: bool) -> anyhow::Result<()> {
-    let import = async { admin::restore(data_dir, BufReader::new(File::open(path)?)).await };
-    let imported = import.await.with_context(|| format!("cannot import {}", path.display()))?;
+pub async fn import(data_dir: &DataDir, path: &Path, later: LaterSources, json: bool) -> anyhow::Result<()> {
+    let restored = admin::restore(data_dir, path, later).await;
+    let restored = restored.with_context(|| format!("cannot import {}", path.display()))?;
     if json {
-        return output::json(&imported);
+        return output::json(&restored);
     }
+    let imported = &restored.imported;
     output::line(format!("imported {} tasks, as they were at {}", imported.tasks, time(imported.taken_at_ms)));
+    print_withdrawals(&restored);
     output::line("`serve` will catch up with the chain before it runs any of them");
     Ok(())
+}
+
+fn print_withdrawals(Restored { imported, consulted }: &Restored) {
+    if consulted.is_empty() {
+        return output::line(
+            "no old data folder or later export was read, so whatever was cancelled or deleted since then is back; \
+             if you have one, import into an empty folder again and name it with --later",
+        );
+    }
+    for source in consulted {
+        let damage = if source.damaged { ", which is damaged: what it has lost may be back" } else { "" };
+        output::line(output::plain(&format!("also read {}{damage}", source.path.display())));
+    }
+    output::line(format!(
+        "{} tasks were cancelled or had their results deleted since, and stay so",
+        imported.withdrawn
+    ));
+    if imported.presumed_withdrawn > 0 {
+        output::line(format!(
+            "{} more are taken for such, since the damaged folder lacks their files; if it has only lost those, \
+             import into an empty folder again with --no-search",
+            imported.presumed_withdrawn
+        ));
+    }
 }

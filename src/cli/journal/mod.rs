@@ -11,7 +11,7 @@ use std::{path::PathBuf, process::ExitCode};
 pub(super) use filter::{FilterFlags, ScopeFlags};
 
 use super::{Common, name_flags::NameFlags};
-use crate::data_dir::DataDir;
+use crate::{admin::LaterSources, data_dir::DataDir};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,6 +58,12 @@ enum Command {
     Import {
         /// A file made by `journal export`
         file: PathBuf,
+        /// The old data folder or a later export, if it lies elsewhere; what it knows as cancelled or deleted stays so
+        #[arg(long, value_name = "PATH")]
+        later: Vec<PathBuf>,
+        /// Look for no old folder beside the data folder, and for no later export beside this one
+        #[arg(long)]
+        no_search: bool,
     },
 }
 
@@ -72,7 +78,10 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         Command::Tail { lines } => read::tail(data_dir, lines.into(), json).await,
         Command::Check => backup::check(data_dir, json).await,
         Command::Export { file, skip_damaged } => backup::export(data_dir, &file, skip_damaged, json).await,
-        Command::Import { file } => backup::import(data_dir, &file, json).await,
+        Command::Import { file, later, no_search } => {
+            let later = if no_search { LaterSources::Only(later) } else { LaterSources::FoundAnd(later) };
+            backup::import(data_dir, &file, later, json).await
+        }
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -15,7 +15,7 @@ use std::{
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use sled::IVec;
 
-use super::folder::{CONF, LOG, patiently};
+use super::folder::{BLOBS, CONF, LOG, patiently};
 use crate::{files, journal::store::Batch};
 
 const CACHE_BYTES: u64 = 2 << 20;
@@ -39,7 +39,7 @@ impl Database {
         };
         // sled's own lock outlasts the drop of a database by as long as its threads take to end.
         let db = patiently(open, |error| error.to_string().contains("could not acquire lock"))?;
-        let database = Self { db, log: File::open(dir.join(LOG))?, blobs: dir.join("blobs"), stuck: None };
+        let database = Self { db, log: File::open(dir.join(LOG))?, blobs: dir.join(BLOBS), stuck: None };
         // Recovery may have read what a killed process wrote and never synced.
         database.sync()?;
         File::open(dir.join(CONF))?.sync_all()?;

@@ -14,13 +14,14 @@ use nix::{errno::Errno, sys::statvfs::statvfs, unistd::geteuid};
 use crate::files;
 
 pub const LOG: &str = "db";
+pub const BLOBS: &str = "blobs";
 pub const CONF: &str = "conf";
 /// Three settings that never change, and a checksum.
 const CONF_BYTES: u64 = 62;
 const SNAPSHOT_PREFIX: &str = "snap.";
 const UNFINISHED_SNAPSHOT_SUFFIX: &str = ".generating";
 /// sled's log grows by this much at a time.
-const SEGMENT_BYTES: u64 = 512 << 10;
+pub const SEGMENT_BYTES: u64 = 512 << 10;
 /// With less free, a commit is refused before sled meets the error, which leaves all its pages readable.
 const MIN_FREE_BYTES: u64 = 4 * SEGMENT_BYTES;
 const LOCK_TRIES: u32 = 40;
@@ -35,6 +36,12 @@ pub struct Folder {
 
 pub fn lock_file(dir: &Path) -> PathBuf {
     dir.with_extension("lock")
+}
+
+pub fn witnessed_in(witness: &File) -> io::Result<u64> {
+    let mut count = [0; 8];
+    witness.read_at(&mut count, 0)?;
+    Ok(u64::from_be_bytes(count))
 }
 
 impl Folder {
@@ -64,9 +71,7 @@ impl Folder {
     }
 
     pub fn witnessed_commits(&self) -> io::Result<u64> {
-        let mut count = [0; 8];
-        self.witness.read_at(&mut count, 0)?;
-        Ok(u64::from_be_bytes(count))
+        witnessed_in(&self.witness)
     }
 
     /// Not synced: the witness may lag behind the database, but is never ahead of it.

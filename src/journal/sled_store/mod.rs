@@ -4,6 +4,7 @@
 mod database;
 mod folder;
 mod recent;
+mod remains;
 
 use std::{
     io::{self, ErrorKind},
@@ -16,6 +17,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+pub(super) use remains::Remains;
 use tokio::{
     runtime::{Handle, RuntimeFlavor},
     task::{block_in_place, spawn_blocking},
