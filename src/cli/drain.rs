@@ -37,7 +37,7 @@ pub async fn run(_: Args, common: &Common) -> anyhow::Result<ExitCode> {
     ensure!(unfinished == 0, "the host stopped with {unfinished} unfinished tasks; start it and drain again");
     ensure!(!reconciling, "the host stopped before it had read the chain again; start it and drain again");
     if parked > 0 {
-        eprintln!("{parked} tasks stay parked; see `mbongo-worker journal list --state parked`");
+        eprintln!("parked tasks, which stay so: {parked}; see `mbongo-worker journal list --state parked`");
     }
     let strandable: Vec<TaskId> = Client::open(&data_dir).await?.ask(Request::Strandable).await?.all().await?;
     if !strandable.is_empty() {

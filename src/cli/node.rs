@@ -43,7 +43,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         }
         tokio::select! {
             mismatch = node.report() => Err(anyhow::Error::from(mismatch).context("this node cannot serve the coordinator's job specs")),
-            never = notify_systemd(&node.health) => match never {},
+            never = notify_systemd(&node.health, |health| health.pause_reason().cloned()) => match never {},
         }
     };
     let worked = tokio::select! {

@@ -24,8 +24,8 @@ use super::{
 };
 use crate::{
     actors::{Context, Settings},
-    admin::web::Web,
     chain::{ChainError, Key, NetworkError, NodeClient, check_network},
+    admin::web::{Web, obstacles},
     data_dir::DataDir,
     devnet::{self, Devnet},
     files, fleet,
@@ -80,7 +80,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         announce(&host, &args.chain, devnet.as_ref(), common.json)?;
         tokio::select! {
             () = host.context.drained() => Ok(()),
-            never = notify_systemd(&host.context.health) => match never {},
+            never = notify_systemd(&host.context.health, |health| obstacles(health).into_iter().next()) => match never {},
         }
     };
     let served: anyhow::Result<()> = tokio::select! {

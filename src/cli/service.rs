@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::engine_flags::{self, LocalFlags};
 use crate::{
-    actors::{EngineSettings, HealthHandle},
+    actors::{EngineSettings, Health, HealthHandle},
     client::PREFERRED_PROFILE,
     data_dir::DataDir,
     engine::{Llama, STALL_TIMEOUT},
@@ -147,12 +147,15 @@ pub fn ignore_hangups() -> std::io::Result<()> {
     Ok(())
 }
 
-/// Tells systemd, if it is listening, that the service is ready, and from then on how it is doing.
-pub async fn notify_systemd(health: &HealthHandle) -> std::convert::Infallible {
+/// Tells systemd, if it is listening, that the service is ready, and from then on what keeps it
+/// from working.
+pub async fn notify_systemd(
+    health: &HealthHandle,
+    obstacle: fn(&Health) -> Option<String>,
+) -> std::convert::Infallible {
     let interval = sd_notify::watchdog_enabled().map_or(Duration::from_secs(10), |timeout| timeout / 4);
     loop {
-        let status =
-            health.read(|health| health.pause_reason().map_or("working".into(), |reason| format!("paused: {reason}")));
+        let status = health.read(obstacle).map_or("working".into(), |obstacle| format!("not ready: {obstacle}"));
         if let Err(error) = sd_notify::notify(&[
             NotifyState::Ready,
             NotifyState::Watchdog,

@@ -44,6 +44,7 @@ async fn tasks_are_filtered_by_submitter_code_and_time_and_no_parameter_is_passe
         ("code=inference_failed", vec![retried]),
         ("code=any", vec![retried, parked]),
         ("code=any&state=anchored", vec![retried]),
+        ("code=Any&state=Anchored+", vec![retried]),
         ("since=4h&until=2h", vec![retried, parked]),
     ] {
         assert_eq!(stage.rows(&format!("/tasks?{query}"), "task").await, expected, "{query}");
@@ -58,6 +59,7 @@ async fn tasks_are_filtered_by_submitter_code_and_time_and_no_parameter_is_passe
         let (status, page) = stage.get(&format!("/tasks?{query}")).await;
         assert!(status == StatusCode::BAD_REQUEST && page.contains("<main") && page.contains(reason), "{page}");
     }
+    assert!(stage.page("/tasks?state=Parked").await.contains(r#"name="state" value="parked""#));
     let page = stage.page("/tasks").await;
     assert!(page.contains(&format!(r#"href="/tasks?submitter={ACME}">Acme &amp; Co</a>"#)), "{page}");
     assert!(page.contains("note:v1 <small>scripted</small>"), "{page}");

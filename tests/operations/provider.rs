@@ -27,6 +27,8 @@ pub struct Provider {
     pub log: Log,
     pub url: String,
     pub admin_url: String,
+    /// Further variables for `serve`.
+    pub variables: Vec<(&'static str, PathBuf)>,
     process: Option<Process>,
 }
 
@@ -39,6 +41,7 @@ impl Provider {
             log: Log::default(),
             url: String::new(),
             admin_url: String::new(),
+            variables: Vec::new(),
             process: None,
         }
     }
@@ -88,6 +91,7 @@ impl Provider {
         let words = format!("serve --json --preset lean {flags}");
         let mut serve = command(self.data_dir(), &words);
         serve.env("MBONGO_WORKER_LISTEN", "127.0.0.1:0").env("MBONGO_WORKER_ADMIN_LISTEN", "127.0.0.1:0");
+        serve.envs(self.variables.clone());
         self.engine.lend_engine(&mut serve);
         let (mark, mut process) = (self.log.mark(), Process::spawn(&mut serve, &self.log));
         let announced = eventually("the host to be ready", async || {

@@ -9,11 +9,13 @@ use mbongo_worker::{
     http,
 };
 use reqwest::Url;
+use tokio::net::UnixDatagram;
 
 use crate::{
     json_lines,
     provider::Provider,
     support::{
+        PATIENCE,
         certificate::{self, FAR_AHEAD_S},
         eventually,
     },
@@ -85,6 +87,27 @@ async fn a_certificate_is_an_obstacle_out_of_date_and_a_warning_near_its_end() {
     assert!(doctor(&provider, "host", "certificate").await.is_empty());
     let told = ["certificate_unusable", "certificate_unusable", "certificate_expiring", "certificate_cleared"];
     assert_eq!(events(&mut provider, "certificate").await, told);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_certificate_that_runs_out_needs_no_reload_to_be_noticed() {
+    let mut provider = Provider::stopped().await;
+    certify(&provider, 0..now_s() + 1);
+    provider.start("").await;
+    until_shown(&provider, "/readyz", 503, "the TLS certificate chain expired").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn systemd_is_told_why_the_host_is_not_ready() {
+    let mut provider = Provider::stopped().await;
+    let systemd = UnixDatagram::bind(provider.path("notify")).unwrap();
+    provider.variables.push(("NOTIFY_SOCKET", provider.path("notify")));
+    certify(&provider, 0..DAY_S);
+    provider.start("").await;
+    let mut message = [0; 1024];
+    let length = tokio::time::timeout(PATIENCE, systemd.recv(&mut message)).await.unwrap().unwrap();
+    let message = String::from_utf8_lossy(&message[..length]);
+    assert!(message.contains("READY=1") && message.contains("STATUS=not ready: the TLS certificate"), "{message}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

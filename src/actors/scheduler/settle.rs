@@ -112,7 +112,10 @@ impl SchedulerState {
         if self.retry.should_park(task)
             && let Some(last) = task.last_failure()
         {
-            let cause = format!("{} attempts failed; the last: {}", task.spent_attempts(), last.cause);
+            let cause = match task.spent_attempts() {
+                1 => format!("1 attempt failed: {}", last.cause),
+                spent => format!("{spent} attempts failed; the last: {}", last.cause),
+            };
             let failure = last.code.because(cause);
             tracing::warn!(task = %task.id, %failure, "task parked");
             self.outbox.push((task.id, Event::Parked { failure }));

@@ -20,7 +20,7 @@ const CANDIDATES: usize = 100;
 const SLACK_MS: u64 = 5_000;
 
 /// How many events their own page shows.
-const PAGE_EVENTS: usize = 200;
+const PAGE_EVENTS: usize = 100;
 
 pub fn page(site: &Site) -> anyhow::Result<Page> {
     let body = html! {

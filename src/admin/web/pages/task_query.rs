@@ -36,6 +36,13 @@ pub struct TaskQuery {
 }
 
 impl TaskQuery {
+    /// With the state and the code spelled as the tabs and the form spell them.
+    pub fn tidied(self) -> Self {
+        let is_any = self.code.trim().eq_ignore_ascii_case(ANY_CODE);
+        let code = if is_any { ANY_CODE.into() } else { self.code.trim().to_ascii_uppercase() };
+        Self { state: self.state.trim().to_ascii_lowercase(), code, ..self }
+    }
+
     /// A task is listed if it matches one of these.
     pub fn filters(&self, site: &Site) -> anyhow::Result<Vec<Filter>> {
         let now_ms = site.context.journal.now_ms();
@@ -98,7 +105,7 @@ fn states(name: &str) -> anyhow::Result<&'static [State]> {
     if name == ANCHORING {
         return Ok(&ANCHORING_STATES);
     }
-    let state = State::VARIANTS.iter().find(|state| state.to_string().eq_ignore_ascii_case(name));
+    let state = State::VARIANTS.iter().find(|state| state.to_string() == name);
     state.map(slice::from_ref).with_context(|| {
         format!(
             "there is no state `{name}`; choose one above. A task that has failed for good is parked, \

@@ -21,6 +21,7 @@ use crate::{
 const ROWS: usize = 50;
 
 pub fn page(site: &Site, query: TaskQuery) -> anyhow::Result<Page> {
+    let query = query.tidied();
     let (status, listing) = match query.filters(site) {
         Ok(filters) => (StatusCode::OK, listing(site, &query, &filters)?),
         Err(error) if error.is::<journal::Error>() => return Err(error),
@@ -86,7 +87,7 @@ fn form(query: &TaskQuery) -> Markup {
         html! { label { (label) input type="search" name=(name) value=(value) placeholder=(example) spellcheck="false"; } }
     };
     let choice = |value: &str, label: &str| {
-        html! { option value=(value) selected[query.code.eq_ignore_ascii_case(value)] { (label) } }
+        html! { option value=(value) selected[query.code == value] { (label) } }
     };
     let keeps_state = query.state == ANCHORING || query.state.parse::<State>().is_ok();
     html! {
