@@ -24,8 +24,8 @@ use super::{
 };
 use crate::{
     actors::{Context, Settings},
-    chain::{ChainError, Key, NetworkError, NodeClient, check_network},
     admin::web::{Web, obstacles},
+    chain::{ChainError, Key, NetworkError, NodeClient, check_network},
     data_dir::DataDir,
     devnet::{self, Devnet},
     files, fleet,

@@ -36,7 +36,7 @@ async fn until_shown(provider: &Provider, path: &str, status: u16, text: &str) {
 /// The status of each of `doctor`'s lines of this check that holds `text`.
 async fn doctor(provider: &Provider, check: &str, text: &str) -> Vec<String> {
     let node = format!("--rpc-url {} --rest-url {}", provider.site.devnet.rpc_url, provider.site.devnet.rest_url);
-    let mut lines = json_lines(&provider.run(&format!("doctor --json {node}")).await.stdout);
+    let mut lines = json_lines(&provider.run(&format!("doctor --json --listen 127.0.0.1:0 {node}")).await.stdout);
     lines.retain(|line| line["check"] == check && line["found"].as_str().unwrap().contains(text));
     lines.iter().map(|line| line["status"].as_str().unwrap().to_owned()).collect()
 }
@@ -87,6 +87,15 @@ async fn a_certificate_is_an_obstacle_out_of_date_and_a_warning_near_its_end() {
     assert!(doctor(&provider, "host", "certificate").await.is_empty());
     let told = ["certificate_unusable", "certificate_unusable", "certificate_expiring", "certificate_cleared"];
     assert_eq!(events(&mut provider, "certificate").await, told);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn doctor_judges_the_certificate_of_a_stopped_host() {
+    let provider = Provider::stopped().await;
+    for (until_s, status) in [(DAY_S, "fail"), (now_s() + 13 * DAY_S, "warn"), (now_s() + 15 * DAY_S, "ok")] {
+        certify(&provider, 0..until_s);
+        assert_eq!(doctor(&provider, "expiry", "the TLS certificate").await, [status]);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -166,6 +166,7 @@ async fn front(flags: &FrontFlags, report: &mut Report) {
     let bound = async { Front::bind(flags.options()?).await };
     if let Some(front) = report.need("front", bound.await, "correct --listen, --allow or the TLS settings") {
         report.add("front", Verdict::Ok, format!("can listen on {}", front.url()));
+        readiness::certificate(front.access.get().validity, report);
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::report::{Report, Verdict};
 use crate::{
     admin::Status,
+    certificate_validity::{Standing, Validity},
     chain::{Chain, ChainError, Pace},
     clock::now_s,
 };
@@ -41,6 +42,19 @@ async fn stall(node: &dyn Chain) -> Result<Option<Pace>, ChainError> {
     };
     let patience = pace.interval.saturating_mul(AWAITED_BLOCKS).min(LONGEST_WAIT);
     tokio::time::timeout(patience, next_block).await.unwrap_or(Ok(Some(pace)))
+}
+
+/// The dates of the certificate that a stopped host would present.
+pub fn certificate(validity: Option<Validity>, report: &mut Report) {
+    let Some(validity) = validity else { return };
+    let standing = validity.standing(now_s());
+    let verdict = match standing {
+        Standing::Valid => Verdict::Ok,
+        Standing::ExpiresSoon => Verdict::Warn("renew it"),
+        Standing::Expired => Verdict::Fail("renew it"),
+        Standing::NotYetValid => Verdict::Fail("check this machine's clock"),
+    };
+    report.add("expiry", verdict, validity.describe(standing));
 }
 
 /// What a running host says of itself.
