@@ -64,6 +64,11 @@ pub fn sweep_staged(dir: &Path) {
     }
 }
 
+/// As [`sweep_staged`], in the folder that holds `path`.
+pub fn sweep_staged_beside(path: &Path) {
+    sweep_staged(parent(path));
+}
+
 /// `None` for a file that is not there.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {

@@ -60,6 +60,10 @@ commands! {
     Result => result,
     /// Check a task's receipt, result and schema
     Verify => verify,
+    /// Write a batch's results as one CSV or JSON Lines file
+    Export => export,
+    /// Remove a file's tasks from the host and from here, and never send it again
+    Forget => forget,
     /// Read, check, export and import the attempt history
     Journal => journal,
     /// Sum tasks and tokens for each submitter and profile

@@ -14,6 +14,8 @@ mod drain;
 mod encoding_flag;
 mod engine_flags;
 mod exit;
+mod export;
+mod forget;
 mod front_flags;
 mod init;
 mod init_certificate;

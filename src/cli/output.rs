@@ -40,7 +40,16 @@ pub fn plain(text: &str) -> String {
     let steers = |c: char| {
         (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
+    if !text.contains(steers) {
+        return text.into();
+    }
     text.chars().map(|c| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+}
+
+/// A spreadsheet runs a cell that starts like a formula, even in quotes. An apostrophe keeps it text.
+pub fn spreadsheet_text(cell: String) -> String {
+    let cell = plain(&cell);
+    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }
 
 pub fn note_shortening(file: &Path, descriptions_cut: usize) {

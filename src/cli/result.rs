@@ -40,7 +40,7 @@ async fn fetch(args: Args, common: &Common) -> Result<()> {
         let result = front.result(id).await?;
         if let Some(path) = &args.out {
             // An earlier run may have been killed with a result half-written.
-            files::sweep_staged(&PathBuf::from(".").join(path).with_file_name(""));
+            files::sweep_staged_beside(path);
             files::write_atomic(path, &result).with_context(|| format!("cannot write {}", path.display()))?;
         }
         if show {

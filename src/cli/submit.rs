@@ -19,7 +19,7 @@ use crate::{
     client::{
         Client, ClientError, Outcome, Oversize, PREFERRED_PROFILE, RequestedProfile, Result, Terms,
         batch::{self, Batch, Earlier, Item},
-        manifest::Folder,
+        manifest::{Folder, Forgotten},
         sources::{self, Source, Unsent},
     },
     ids::{self, Address},
@@ -99,7 +99,12 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         let late = |_| ClientError::Absent(format!("timed out after {} s; {next}", limit.as_secs()));
         tokio::time::timeout(limit, run.submit(common)).await.map_err(late).flatten()
     };
-    flags::exit(ended.map(|status| run.outcomes.keys().map(|outcome| outcome.exit_status()).fold(status, u8::max)))
+    // A forgotten file is no fault of a batch, but whoever names it alone expects a task.
+    let status_of = |outcome: &Outcome| match outcome {
+        Outcome::Forgotten if single => ClientError::Forgotten.exit_status(),
+        outcome => outcome.exit_status(),
+    };
+    flags::exit(ended.map(|status| run.outcomes.keys().map(status_of).fold(status, u8::max)))
 }
 
 struct Run {
@@ -152,6 +157,7 @@ impl Run {
         let (sources, unsent) = self.read(&terms, common)?;
         if self.earlier != Earlier::Ignore {
             sources::record_unsent(&self.folder, &unsent)?;
+            flags::default_folder(common).remember(&self.folder)?;
         }
         if sources.is_empty() {
             return Ok(0);
@@ -177,6 +183,7 @@ impl Run {
             terms: &terms,
             demands: &demands,
             folder: &folder,
+            forgotten: &self.forgotten(common),
             earlier: self.earlier,
             wait: self.args.wait,
         };
@@ -185,13 +192,18 @@ impl Run {
         self.drive(&batch, items).await
     }
 
+    fn forgotten(&self, common: &Common) -> Forgotten {
+        Forgotten::in_folders([&self.folder, &flags::default_folder(common)])
+    }
+
     /// Reads every file, and names those that cannot be sent before any other is.
     fn read(&mut self, terms: &Terms, common: &Common) -> anyhow::Result<(Vec<Source>, Vec<Unsent>)> {
         let oversize = if self.args.truncate { Oversize::Truncate } else { Oversize::Refuse };
         let files = sources::list(&self.args.files, &[self.folder.path(), &common.data_dir]);
         let (bar, mut read, mut not_sent) = (progress("reading", files.len()), Vec::new(), Vec::new());
+        let forgotten = self.forgotten(common);
         for file in bar.wrap_iter(files.into_iter()) {
-            match file.and_then(|file| sources::read(file, terms, oversize, self.args.text.encoding)) {
+            match file.and_then(|file| sources::read(file, terms, oversize, self.args.text.encoding, &forgotten)) {
                 Ok(source) => {
                     bar.suspend(|| output::note_shortening(&source.path, source.input.descriptions_cut));
                     read.push(source);

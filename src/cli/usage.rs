@@ -140,15 +140,10 @@ fn csv(lines: impl Iterator<Item = Line>) -> anyhow::Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     // The header comes only with a first line, which is then left out.
     for line in lines.chain(is_empty.then(Line::default)) {
+        let as_text = output::spreadsheet_text;
         let (name, profile, model) = (line.name.map(as_text), as_text(line.profile), line.model.map(as_text));
         writer.serialize(Line { name, profile, model, ..line })?;
     }
     let text = String::from_utf8(writer.into_inner()?)?;
     Ok(if is_empty { text.lines().take(1).collect() } else { text })
-}
-
-/// A spreadsheet runs a cell that starts like a formula, even in quotes. An apostrophe keeps it text.
-fn as_text(cell: String) -> String {
-    let cell = output::plain(&cell);
-    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }

@@ -16,7 +16,6 @@ use crate::{
     chain,
     client::{
         ClientError, Result,
-        manifest::Folder,
         verification::{InputFile, Inquiry, Origin, Verification},
     },
     documents,
@@ -61,8 +60,7 @@ impl VerifyFlags {
             None => Origin::Host(Box::new(self.client.front(self.client.key(&common.data_dir)?)?)),
         };
         let named = [self.out.as_deref(), self.result.as_deref().and_then(Path::parent)];
-        let folders: Vec<_> =
-            named.into_iter().flatten().map(Folder::at).chain([flags::default_folder(common)]).collect();
+        let folders = flags::default_folder(common).with_known(named.into_iter().flatten());
         chain::check_network(&node, &self.client.chain.network()?).await?;
         let inquiry = Inquiry {
             id: self.id,

@@ -49,6 +49,13 @@ pub enum ClientError {
     NodeBehind { tip: u64, needed: u64 },
     #[error("the host's node is {0} blocks behind")]
     HostBehind(u64),
+    #[error(
+        "this host can neither cancel nor delete. Mbongo's front drops an input an hour after its upload, and a result \
+         an hour after it was made"
+    )]
+    CannotDelete,
+    #[error("it was forgotten; `mbongo-worker forget --undo FILE` lets it be sent again")]
+    Forgotten,
     /// Not there yet, or not where it was looked for.
     #[error("{0}")]
     Absent(String),
@@ -77,14 +84,14 @@ impl ClientError {
 
     pub fn exit_status(&self) -> u8 {
         match self {
-            Self::Local(_) => 3,
+            Self::Local(_) | Self::Forgotten => 3,
             Self::Unreachable(_) | Self::Tls(_) | Self::BadAnswer(_) | Self::Node(_) => 4,
             Self::Refused { .. } => match self.code() {
                 Some(ErrorCode::ResultNotReady) => 6,
                 Some(ErrorCode::ResultExpired) => 8,
                 _ => 5,
             },
-            Self::NodeRefused(_) | Self::NoAccount(_) => 5,
+            Self::NodeRefused(_) | Self::NoAccount(_) | Self::CannotDelete => 5,
             Self::NeverIncluded(_) | Self::Unconfirmed(_) | Self::Absent(_) => 6,
             Self::NodeBehind { .. } | Self::HostBehind(_) => 6,
             Self::InputAltered => 10,

@@ -5,6 +5,8 @@ pub mod batch;
 mod commit;
 mod demands;
 mod error;
+pub mod export;
+pub mod forget;
 mod front;
 pub mod locate;
 pub mod manifest;

@@ -53,6 +53,8 @@ pub enum Outcome {
     InputRefused,
     /// The file lies in a named folder, and is no document.
     Skipped,
+    /// `forget` was run for the file, so it is not sent. It is never stored.
+    Forgotten,
     /// An error kept the task from any of the above. It is never stored.
     Unfinished,
 }
@@ -60,7 +62,7 @@ pub enum Outcome {
 impl Outcome {
     pub fn exit_status(self) -> u8 {
         match self {
-            Self::Verified | Self::Registered => 0,
+            Self::Verified | Self::Registered | Self::Forgotten => 0,
             Self::InputRefused | Self::Skipped => 3,
             Self::NotReady | Self::Unfinished => 6,
             Self::TaskFailed => 7,

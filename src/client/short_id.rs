@@ -29,7 +29,8 @@ pub async fn resolve(prefix: Prefix, folders: &[Folder], elsewhere: Elsewhere<'_
     let matches = |id: &TaskId| prefix.range().contains(&id.0);
     let mut found = Vec::new();
     for folder in folders {
-        found.extend(folder.entries()?.into_keys().filter(matches));
+        // What a damaged manifest hides is looked for elsewhere.
+        found.extend(folder.entries().unwrap_or_default().into_keys().filter(matches));
     }
     // Fewer digits than a listing prints may well fit another task too.
     if found.is_empty() || prefix.digits() < SHORT_ID {

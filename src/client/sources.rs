@@ -8,8 +8,8 @@ use std::{
 use walkdir::{DirEntry, WalkDir};
 
 use super::{
-    Input, Outcome, Oversize, Terms,
-    manifest::{FORMAT, Folder, UnsentEntry},
+    ClientError, Input, Outcome, Oversize, Terms,
+    manifest::{FORMAT, Folder, Forgotten, Mark, UnsentEntry},
 };
 use crate::{
     contract::Failure,
@@ -99,9 +99,15 @@ fn is_passed_over(name: &str) -> bool {
     name.starts_with('.') || name.starts_with("~$") || LITTER.contains(&name) || Folder::is_own_name(name)
 }
 
-/// The same for every way of writing one file's path.
+/// The same for every way of writing one file's path, also once the file is deleted.
 pub(super) fn identity(path: &Path) -> String {
-    path.canonicalize().unwrap_or_else(|_| path.into()).to_string_lossy().into_owned()
+    let whole = Path::new(".").join(path);
+    let resolved = whole.ancestors().find_map(|there| {
+        let mut resolved = there.canonicalize().ok()?;
+        resolved.extend(whole.strip_prefix(there).ok()?);
+        Some(resolved)
+    });
+    resolved.filter(|_| path != Path::new("-")).unwrap_or_else(|| path.into()).to_string_lossy().into_owned()
 }
 
 pub fn read(
@@ -109,6 +115,7 @@ pub fn read(
     terms: &Terms,
     oversize: Oversize,
     encoding: Option<&'static Encoding>,
+    forgotten: &Forgotten,
 ) -> Result<Source, Unsent> {
     let is_meant = is_named || has_extension(&path, DOCUMENT_EXTENSIONS);
     let unreadable = |error: DocumentError| {
@@ -118,7 +125,16 @@ pub fn read(
             _ => Unsent::refused(&path, Failure::from(error).to_string()),
         }
     };
+    let allow = |mark| match forgotten.has(mark) {
+        Ok(false) => Ok(()),
+        Ok(true) => {
+            Err(Unsent { outcome: Outcome::Forgotten, ..Unsent::refused(&path, ClientError::Forgotten.to_string()) })
+        }
+        Err(error) => Err(Unsent::refused(&path, format!("{error:#}"))),
+    };
     let bytes = documents::load(&path).map_err(unreadable)?;
+    let content_sha256 = Sha256::of(&bytes);
+    allow(Mark::of_content(content_sha256))?;
     let text = documents::extract(&bytes, encoding).map_err(unreadable)?;
     let looks_like_data = has_extension(&path, OTHER_EXTENSIONS) || bytes.starts_with(KEY_START);
     if !is_meant && looks_like_data && documents::is_plain_text(&bytes) {
@@ -128,7 +144,8 @@ pub fn read(
         ));
     }
     let input = terms.input(&text, oversize).map_err(|failure| Unsent::refused(&path, failure.to_string()))?;
-    Ok(Source { path, content_sha256: Sha256::of(&bytes), encoding, input })
+    allow(Mark::of_input(input.commitment()))?;
+    Ok(Source { path, content_sha256, encoding, input })
 }
 
 fn has_extension(path: &Path, among: &str) -> bool {
@@ -142,6 +159,10 @@ pub fn record_unsent(folder: &Folder, unsent: &[Unsent]) -> anyhow::Result<()> {
         contents.unsent.retain(|path, _| !was_taken_out(Path::new(path)));
         for Unsent { path, outcome, cause } in unsent.iter().filter(|unsent| unsent.path.is_file()) {
             let (path, cause) = (identity(path), cause.clone());
+            if *outcome == Outcome::Forgotten {
+                contents.unsent.shift_remove(&path);
+                continue;
+            }
             contents
                 .unsent
                 .insert(path.clone(), UnsentEntry { format: FORMAT, task_id: (), path, outcome: *outcome, cause });

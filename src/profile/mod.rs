@@ -3,6 +3,7 @@
 
 mod catalogue;
 mod convert;
+mod fields;
 mod folder;
 mod json;
 mod keywords;
@@ -15,6 +16,7 @@ pub mod schema;
 use std::sync::Arc;
 
 pub use catalogue::{load, names, pinned_by_digest, pinned_spec, read_folder};
+pub use fields::Fields;
 pub use folder::{MAX_FILE_BYTES, read_schema};
 pub use mbongo::{pinned_model, pinned_runtime};
 pub use scaffold::{scaffold, scaffold_from_schema};

@@ -5,9 +5,11 @@ mod support;
 
 mod batches;
 mod documents;
+mod exporting;
 #[path = "../documents/files.rs"]
 mod files;
 mod folders;
+mod forgetting;
 mod inputs;
 mod long_chain;
 mod mbongo;

@@ -11,7 +11,7 @@ use mbongo_worker::{
 use crate::{
     mbongo::{RESULT, offering},
     support::note_profile,
-    user::{User, tasks_on},
+    user::{NOWHERE, User, tasks_on},
 };
 
 const SEND: &str = "submit --dev --json --out out cv.docx";
@@ -63,16 +63,34 @@ async fn a_file_whose_text_has_changed_keeps_its_task_whether_it_was_collected_o
 async fn a_file_that_the_manifest_knows_is_its_tasks_and_is_not_screened_on_a_text_that_was_never_sent() {
     let (_front, user) = offering(RESULT).await;
     let verify = format!("verify --json --input cv.docx {}", run_as_released(&user, SEND).await);
-    for command in [COLLECT, &format!("{verify} --out out")] {
+    for command in [COLLECT, &verify] {
         let report = &user.run(command).await.exits(0).lines()[0];
         let checks = [&report["input_integrity"]["status"], &report["content_screen"]["status"]];
         assert_eq!(checks, ["VERIFIED", "NOT_ASSESSED"]);
     }
     let manifest = user.path("out/manifest.jsonl");
     fs::write(&manifest, fs::read_to_string(&manifest).unwrap().replace("VERIFIED", "CONTENT_FLAGGED")).unwrap();
+    fs::remove_dir_all(user.path("data/results/other-folders")).unwrap();
     user.run(&format!("{verify} --out out")).await.exits(12);
-    fs::remove_file(manifest).unwrap();
     user.run(&verify).await.exits(10);
+}
+
+#[tokio::test]
+async fn its_results_are_exported_once_the_node_has_given_their_commitments_and_can_be_forgotten() {
+    let (_front, mut user) = offering(RESULT).await;
+    let id = run_as_released(&user, COLLECT).await;
+    fs::remove_dir_all(user.path("data/results/other-folders")).unwrap();
+    let node = std::mem::replace(&mut user.rpc_url, NOWHERE.into());
+    assert_eq!(user.run("export out").await.exits(4).stdout, "");
+    for rpc_url in [node, NOWHERE.into()] {
+        user.rpc_url = rpc_url;
+        let row = &user.run("export out --json").await.exits(0).lines()[0];
+        assert_eq!([&row["model"], &row["result"]["echo"]], ["scripted", "A note"]);
+    }
+    user.run("forget cv.docx").await.exits(0).says("add --out DIR");
+    assert_eq!(user.run("export out --json").await.exits(0).stdout, "");
+    user.run("forget cv.docx --out out").await.says(&id);
+    assert_eq!(fs::read(user.path("out/manifest.jsonl")).unwrap(), b"");
 }
 
 #[tokio::test]

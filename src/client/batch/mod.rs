@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use self::earlier_tasks::EarlierTasks;
 use super::{
     Client, ClientError, Demands, Outcome, Report, Result, Terms,
-    manifest::{Contents, Entry, FORMAT, Folder},
+    manifest::{Contents, Entry, FORMAT, Folder, Forgotten},
     sources::{self, Source},
 };
 use crate::{
@@ -34,6 +34,7 @@ pub struct Batch<'a> {
     pub terms: &'a Terms,
     pub demands: &'a Demands,
     pub folder: &'a Folder,
+    pub forgotten: &'a Forgotten,
     pub earlier: Earlier,
     /// Whether to go on after registration, to a verified and saved result.
     pub wait: bool,

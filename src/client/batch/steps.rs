@@ -4,15 +4,48 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Batch, Item};
 use crate::{
-    client::{Fetched, Input, Outcome, Oversize, Report, Result, Terms, Verdict, manifest::Entry},
+    client::{
+        ClientError, Fetched, Input, Outcome, Oversize, Patience, Report, Result, Terms, Verdict, forget,
+        manifest::{Entry, Manifest},
+    },
     contract::output_commitment,
     protocol::Status,
 };
 
 impl Batch<'_> {
-    /// The host is asked before a task is redone: it may have failed unseen, or been retried since it failed.
     /// With `keeps_place_until`, a task that nobody waits for stays in the window until it ends or that is cancelled.
     pub(super) async fn advance(&self, item: &mut Item, keeps_place_until: Option<&CancellationToken>) -> Result<()> {
+        match self.take_to_outcome(item, keeps_place_until).await {
+            Err(ClientError::Forgotten) => self.withdraw(item).await,
+            ended => ended,
+        }
+    }
+
+    /// For a file that was forgotten during this run, which may have sent it since.
+    async fn withdraw(&self, item: &mut Item) -> Result<()> {
+        let (front, id) = (&self.client.front, item.entry.task_id);
+        if self.folder.entries()?.contains_key(&id) {
+            self.folder.remove(|entry| entry.task_id == id, |_| false)?;
+        }
+        let patience = Patience::default();
+        let can_delete = patience.retry(|| front.offer()).await?.is_some();
+        if can_delete && item.entry.submitter == self.client.address() {
+            patience.retry(|| forget::erase(front, id)).await?;
+        }
+        (item.entry.outcome, item.entry.cause) = (Some(Outcome::Forgotten), Some(ClientError::Forgotten.to_string()));
+        (item.status, item.report) = (None, None);
+        Ok(())
+    }
+
+    /// The manifest, unless the task's file is forgotten. `forget` marks a file before it takes this lock.
+    fn manifest_for(&self, entry: &Entry) -> Result<Manifest> {
+        let manifest = self.folder.lock()?;
+        if self.forgotten.has_task(entry)? { Err(ClientError::Forgotten) } else { Ok(manifest) }
+    }
+
+    /// The host is asked before a task is redone: it may have failed unseen, or been retried since it failed.
+    async fn take_to_outcome(&self, item: &mut Item, keeps_place_until: Option<&CancellationToken>) -> Result<()> {
+        drop(self.manifest_for(&item.entry)?);
         self.follow(item).await?;
         let never_ran = item.entry.outcome.is_none() && item.entry.task_height.is_none();
         if never_ran || (item.may_redo && item.entry.has_failed()) {
@@ -30,10 +63,10 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn renew(&self, item: &mut Item) -> anyhow::Result<()> {
+    fn renew(&self, item: &mut Item) -> Result<()> {
         item.entry = self.new_entry(&item.source);
         (item.status, item.report, item.other_terms, item.objection, item.may_redo) = (None, None, None, None, false);
-        self.folder.lock()?.append(std::slice::from_ref(&item.entry))
+        Ok(self.manifest_for(&item.entry)?.append(std::slice::from_ref(&item.entry))?)
     }
 
     async fn follow(&self, item: &mut Item) -> Result<()> {
@@ -71,7 +104,7 @@ impl Batch<'_> {
         let ((terms, input), entry) = (self.terms_and_input(item), &item.entry);
         let saved = Fetched::Result(self.folder.result(entry)?.into());
         let report = self.client.assess(&terms, entry.task_id, &input, entry.into(), saved).await?;
-        Ok(self.conclude(item, report)?)
+        self.conclude(item, report)
     }
 
     async fn ask_host(&self, item: &mut Item) -> Result<()> {
@@ -116,6 +149,7 @@ impl Batch<'_> {
             self.record(&mut item.entry, Outcome::TaskFailed, Some(status.failure()))?;
         }
         if let Some(result) = report.as_ref().and_then(|report| report.result.as_ref()) {
+            let _manifest = self.manifest_for(&item.entry)?;
             self.folder.save_result(&item.entry, result)?;
         }
         item.status = Some(status);
@@ -131,25 +165,25 @@ impl Batch<'_> {
         let ended = all_begun.run_until_cancelled(self.client.wait(&task, &item.source.input, status)).await;
         let Some(status) = ended.transpose()? else { return Ok(()) };
         match self.collect(item, status).await? {
-            Some(report) if report.result.is_none() => Ok(self.conclude(item, report)?),
+            Some(report) if report.result.is_none() => self.conclude(item, report),
             Some(report) => {
                 item.entry.receipt_height = report.receipt_height;
-                Ok(self.record(&mut item.entry, Outcome::Registered, None)?)
+                self.record(&mut item.entry, Outcome::Registered, None)
             }
             None => Ok(()),
         }
     }
 
-    fn conclude(&self, item: &mut Item, report: Report) -> anyhow::Result<()> {
+    fn conclude(&self, item: &mut Item, report: Report) -> Result<()> {
         let (entry, report) = (&mut item.entry, item.report.insert(report));
         (entry.task_height, entry.receipt_height) = (Some(report.task_height), report.receipt_height);
         entry.output_commitment = report.result.as_deref().map(output_commitment);
         self.record(entry, report.outcome, fault(report))
     }
 
-    fn record(&self, entry: &mut Entry, outcome: Outcome, cause: Option<String>) -> anyhow::Result<()> {
+    fn record(&self, entry: &mut Entry, outcome: Outcome, cause: Option<String>) -> Result<()> {
         (entry.outcome, entry.cause) = (Some(outcome), cause);
-        self.folder.lock()?.append(std::slice::from_ref(entry))
+        Ok(self.manifest_for(entry)?.append(std::slice::from_ref(entry))?)
     }
 }
 

@@ -78,6 +78,10 @@ impl Entry {
         self.model_sha256 = Some(spec.model.artifact_sha256.clone());
     }
 
+    pub fn is_from_stdin(&self) -> bool {
+        self.path == "-"
+    }
+
     pub fn has_parties_of(&self, other: &Self) -> bool {
         (self.submitter, self.executor) == (other.submitter, other.executor)
     }

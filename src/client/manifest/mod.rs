@@ -3,7 +3,9 @@
 mod entry;
 mod file;
 mod folder;
+mod forgotten;
 
 pub use entry::{Entry, FORMAT, UnsentEntry};
 pub use file::{Contents, Manifest};
 pub use folder::Folder;
+pub use forgotten::{Forgotten, Mark};

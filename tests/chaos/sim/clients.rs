@@ -178,6 +178,7 @@ impl Life {
             folder: &folder,
             earlier: Earlier::Resume,
             demands: &Default::default(),
+            forgotten: &Default::default(),
             wait: true,
         };
         let items = batch.plan(vec![source])?;
