@@ -93,7 +93,7 @@ impl Inquiry<'_> {
         if let Some(front) = self.front() {
             match front.status(id, Watch::default()).await {
                 Ok(status) => return Ok(Hints::from(&status)),
-                Err(unreachable @ ClientError::Unreachable(_)) => return Err(unreachable),
+                Err(unreachable @ (ClientError::Unreachable(_) | ClientError::Tls(_))) => return Err(unreachable),
                 Err(_) => {}
             }
         }

@@ -23,7 +23,7 @@ use crate::{
     Ran, json_lines,
     node_access::terminate_tls,
     run,
-    support::{Config, TestHost},
+    support::{Act, Config, TestHost, eventually},
 };
 
 fn files_named(dir: &Path, name: &str) -> Tls {
@@ -56,10 +56,14 @@ fn trusting(url: &str, tls: &Tls) -> String {
     format!("--front-url {url} --front-ca {}", tls.certificate_chain.display())
 }
 
-async fn submit(host: &TestHost, flags: &str) -> Ran {
+fn submission(host: &TestHost, flags: &str) -> String {
     let note = host.data_dir.path().with_file_name("note.txt");
     fs::write(&note, "a note").unwrap();
-    run(&host.data_dir, &format!("submit --dev --wait {} {flags} {}", node_flags(host), note.display())).await
+    format!("submit --dev --wait {} {flags} {}", node_flags(host), note.display())
+}
+
+async fn submit(host: &TestHost, flags: &str) -> Ran {
+    run(&host.data_dir, &submission(host, flags)).await
 }
 
 #[track_caller]
@@ -100,9 +104,28 @@ async fn the_usual_certificate_serves_a_client_that_was_handed_it_and_no_other()
         assert!(found.starts_with("fail") && found.contains(words), "{found}");
     }
 
+    let mismatched = Tls { key: lookalike.key, ..own.clone() };
+    assert!(doctor(&host, &mismatched, "").await.contains("cannot use the TLS key"));
+
     let plain = TestHost::start().await;
     let mistaken = plain.front_url().replace("http", "https");
     assert_one_line(submit(&plain, &trusting(&mistaken, &own)).await, "must begin with http://");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_wait_ends_when_the_host_comes_back_with_another_certificate() {
+    let dir = tempfile::tempdir().unwrap();
+    let (own, other) = (usual(dir.path(), "own", |_| {}), usual(dir.path(), "other", |_| {}));
+    let mut host = host_with(&own).await;
+    host.engine.on_text(|_| Act::Stall);
+    let (data_dir, words) = (host.data_dir.clone(), submission(&host, &trusting(host.front_url(), &own)));
+    let swap = async {
+        eventually("the attempt", async || (host.engine.script().calls > 0).then_some(())).await;
+        host.config.front.tls = Some(other);
+        host.restart().await;
+    };
+    let (ran, ()) = tokio::join!(run(&data_dir, &words), swap);
+    assert_eq!((ran.status, ran.stderr.matches("not trusted").count()), (4, 1), "{}", ran.stderr);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -42,9 +42,14 @@ pub struct AsClientFlags {
 pub async fn examine(flags: &AsClientFlags, front: &Options, is_running: bool, report: &mut Report) -> Option<()> {
     let own_file = front.tls.as_ref().map(|tls| tls.certificate_chain.as_path());
     let client_file = flags.front_ca.as_deref().or(own_file);
-    // Behind a proxy, clients meet its certificate. Files that do not load have failed another check.
+    // Behind a proxy, clients meet its certificate.
     if let Some(tls) = front.tls.as_ref().filter(|_| !front.behind_tls_proxy) {
-        let (acceptor, chain) = tls.load().ok()?;
+        let loaded = tls.load();
+        // For a stopped host, the check of the front has said so.
+        if loaded.is_err() && !is_running {
+            return None;
+        }
+        let (acceptor, chain) = report.need(CHECK, loaded, "correct --tls-cert and --tls-key")?;
         let trial = Trial { acceptor, certificate: &chain[0], client_file: client_file? };
         trial.examine(flags, report).await?;
     }
