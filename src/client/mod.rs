@@ -12,7 +12,7 @@ pub mod locate;
 pub mod manifest;
 mod patience;
 mod report;
-mod screen;
+pub mod screen;
 mod session;
 pub mod short_id;
 pub mod sources;

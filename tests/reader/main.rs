@@ -4,6 +4,7 @@ mod candidates;
 mod layouts;
 mod lists;
 mod privacy;
+mod screen;
 mod traits;
 
 use std::{
