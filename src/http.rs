@@ -1,10 +1,17 @@
-//! The starting point of every HTTP client.
+//! What the HTTP clients share, and what the servers do.
 
-use std::net::IpAddr;
+use std::{
+    io,
+    net::{IpAddr, SocketAddr},
+};
 
+use axum::http::{HeaderMap, header, uri::Authority};
 use reqwest::Url;
+use tokio::net::{TcpListener, TcpSocket};
 
 use crate::tls::{self, CertificateDer};
+
+const BACKLOG: u32 = 1024;
 
 /// For downloads: honours proxy variables and follows redirects.
 pub fn web() -> reqwest::ClientBuilder {
@@ -23,7 +30,24 @@ pub fn direct_trusting(certificates: Vec<CertificateDer<'static>>) -> anyhow::Re
 
 /// Whether others on the network could read what is sent there.
 pub fn is_exposed(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
-    url.scheme() == "http" && !is_local
+    url.scheme() == "http" && !url.host_str().is_some_and(is_loopback)
+}
+
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// Whether the Host header is one that only this machine answers to: a page from elsewhere can point its own name
+/// at loopback. The port is not compared, since a tunnel changes it.
+pub fn names_loopback(headers: &HeaderMap) -> bool {
+    let authority = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    authority.is_some_and(|authority| is_loopback(authority.host()))
+}
+
+fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }

@@ -26,6 +26,7 @@ pub mod eval;
 pub mod files;
 pub mod fleet;
 pub mod front;
+pub mod gateway;
 pub mod host;
 pub mod http;
 pub mod id_prefix;

@@ -54,6 +54,8 @@ commands! {
     Devnet => devnet,
     /// Submit files as tasks
     Submit => submit,
+    /// Serve the client over HTTP on loopback, for programs in any language
+    Gateway => gateway,
     /// Show the state of a submitted task
     Status => status,
     /// Fetch the result of a submitted task

@@ -17,6 +17,7 @@ mod exit;
 mod export;
 mod forget;
 mod front_flags;
+mod gateway;
 mod init;
 mod init_certificate;
 mod journal;
@@ -66,7 +67,7 @@ pub fn main() -> ExitCode {
         match command {
             // It keeps a copy of its log, to search.
             Command::Demo(_) => {}
-            Command::Serve(_) | Command::Node(_) | Command::Devnet(_) => {
+            Command::Serve(_) | Command::Node(_) | Command::Devnet(_) | Command::Gateway(_) => {
                 logging::start(common.log_format, logging::SERVICE, None)
             }
             _ => logging::start(common.log_format, logging::ONE_SHOT, None),

@@ -15,6 +15,7 @@ use super::{
     Common, Exit,
     chain_flags::ChainFlags,
     front_flags::FrontFlags,
+    gateway::{self, Addresses},
     name_flags::NameFlags,
     output,
     reloader::Reloader,
@@ -29,6 +30,7 @@ use crate::{
     data_dir::DataDir,
     devnet::{self, Devnet},
     files, fleet,
+    gateway::{DEFAULT_LISTEN, Gateway, Options as GatewayOptions},
     host::{self, Host, Listeners, Pinning},
     journal,
     profile::lint::Unworkable,
@@ -47,6 +49,9 @@ pub struct Args {
     /// The time between the blocks of the embedded chain
     #[arg(long, value_name = "MS", default_value_t = 500, requires = "dev", value_parser = clap::value_parser!(u64).range(1..))]
     block_time_ms: u64,
+    /// Also run a gateway to this host, as `mbongo-worker gateway` would
+    #[arg(long, value_name = "IP:PORT", num_args = 0..=1, default_missing_value = DEFAULT_LISTEN.to_string(), requires = "dev", conflicts_with = "tls_cert", value_parser = gateway::loopback)]
+    gateway: Option<SocketAddr>,
     /// Accept a model, runtime, edited profile, executor or chain that differs from this folder's pin
     #[arg(long)]
     repin: bool,
@@ -71,13 +76,17 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let mut stop = std::pin::pin!(stop_signal()?);
     // One that comes during the start is kept until the host can reload.
     let hangups = signal(SignalKind::hangup())?;
-    let (mut host, reloader, devnet) = tokio::select! {
+    let Started { mut host, reloader, devnet, gateway } = tokio::select! {
         started = start(&args, common) => started?,
         () = &mut stop => return Ok(ExitCode::SUCCESS),
     };
     let serving = async {
         host.open().await?;
-        announce(&host, &args.chain, devnet.as_ref(), common.json)?;
+        if let (Some(gateway), Some(devnet)) = (&gateway, &devnet) {
+            let addresses = Addresses::embedded(&host.front_url, devnet.client()?, args.chain.network()?, common)?;
+            gateway.connect(addresses).await?;
+        }
+        announce(&host, &args.chain, devnet.as_ref(), gateway.as_ref(), common.json)?;
         tokio::select! {
             () = host.context.drained() => Ok(()),
             never = notify_systemd(&host.context.health, |health| obstacles(health).into_iter().next()) => match never {},
@@ -92,8 +101,15 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     served.map(|()| ExitCode::SUCCESS)
 }
 
+struct Started {
+    host: Host,
+    reloader: Reloader,
+    devnet: Option<Devnet>,
+    gateway: Option<Gateway>,
+}
+
 /// What is quick to refuse comes first, and nothing is evaluated before the pin has been checked.
-async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Reloader, Option<Devnet>)> {
+async fn start(args: &Args, common: &Common) -> anyhow::Result<Started> {
     let (front, network) = (args.front.options().map_err(wrong_setting)?, args.chain.network().map_err(wrong_setting)?);
     let client_names = args.names.names().map_err(wrong_setting)?;
     if args.worker.engines == 0 && args.fleet.nats_url.is_none() {
@@ -109,6 +125,8 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Reloader, 
     let chain = devnet.as_ref().map_or_else(|| args.chain.client().map_err(wrong_setting), Devnet::client)?;
     let listen = front.listen;
     let mut listeners = Listeners::bind(&data_dir, front, args.admin_listen).await?;
+    let gateway_options = args.gateway.map(|listen| GatewayOptions { listen, ..GatewayOptions::default() });
+    let gateway = gateway_options.map(|options| gateway::start(options, common)).transpose()?;
     check_chain(&chain, args).await?;
     let link = args.fleet.connect(&data_dir, files::read_or_create_key).await?;
 
@@ -134,7 +152,7 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<(Host, Reloader, 
         requests: listeners.socket.reload_requests(),
     };
     let host = Host::start(&data_dir, context, listeners, Arc::new(engine), args.worker.settings(), more_actors).await;
-    Ok((host, reloader, devnet))
+    Ok(Started { host, reloader, devnet, gateway })
 }
 
 fn loopback(text: &str) -> anyhow::Result<SocketAddr> {
@@ -177,7 +195,13 @@ async fn embed_chain(args: &Args, front: SocketAddr, data_dir: &DataDir, executo
     host::dev_chain(data_dir, options, executor).await
 }
 
-fn announce(host: &Host, chain: &ChainFlags, devnet: Option<&Devnet>, json: bool) -> anyhow::Result<()> {
+fn announce(
+    host: &Host,
+    chain: &ChainFlags,
+    devnet: Option<&Devnet>,
+    gateway: Option<&Gateway>,
+    json: bool,
+) -> anyhow::Result<()> {
     let Host { front_url, admin_url, context, .. } = host;
     let (rpc_url, rest_url) =
         devnet.map_or((&chain.rpc_url, &chain.rest_url), |devnet| (&devnet.rpc_url, &devnet.rest_url));
@@ -188,11 +212,16 @@ fn announce(host: &Host, chain: &ChainFlags, devnet: Option<&Devnet>, json: bool
         return output::json(&json!({
             "front_url": front_url, "admin_url": admin_url, "rpc_url": rpc_url, "rest_url": rest_url,
             "executor": executor, "job_specs": job_specs,
+            "gateway_url": gateway.map(|gateway| &gateway.url),
+            "token_file": gateway.map(|gateway| gateway.token_file.to_string_lossy()),
         }));
     }
     output::line(format_args!(
         "front      {front_url}\ndashboard  {admin_url}\nchain      {rpc_url}\nexecutor   {executor}"
     ));
     jobs.for_each(|(name, digest)| output::line(format_args!("job spec   {digest} {name}")));
+    if let Some(gateway) = gateway {
+        gateway::announce(gateway);
+    }
     Ok(())
 }

@@ -15,7 +15,7 @@ use self::{
 };
 use super::{Common, encoding_flag::EncodingFlag, output};
 use crate::{
-    chain::{self, Chain, Key},
+    chain::Key,
     client::{
         Client, ClientError, Outcome, Oversize, PREFERRED_PROFILE, RequestedProfile, Result, Terms,
         batch::{self, Batch, Earlier, Item},
@@ -162,11 +162,8 @@ impl Run {
         if sources.is_empty() {
             return Ok(0);
         }
-        let address = front.key().address();
-        if self.args.dev && node.nonce(address).await?.is_none() {
-            chain::check_network(&node, &network).await?;
-            let funded = chain::fund(&node, &network, &Key::dev_funder(), address, 0).await;
-            funded.context("cannot create the account")?;
+        if self.args.dev {
+            flags::make_dev_account(&node, &network, front.key().address()).await?;
         }
         let client = Client::connect(front, Arc::new(node), network).await?;
         match &terms.profile {

@@ -131,6 +131,15 @@ pub struct Report {
     pub result: Option<Bytes>,
 }
 
+impl Report {
+    /// The reason of the first check that found something wrong or missing.
+    pub fn fault(&self) -> Option<String> {
+        let mut checks = self.checks.named().into_iter().map(|(_, check)| check);
+        let faulty = checks.find(|check| matches!(check.status, Verdict::Failed | Verdict::NotFound));
+        faulty.map(|check| check.reason.clone())
+    }
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Checks {
     pub task_profile: Check,

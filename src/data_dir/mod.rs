@@ -86,6 +86,11 @@ impl DataDir {
         self.0.join("admin.sock")
     }
 
+    /// The gateway's token and requests.
+    pub fn gateway(&self) -> PathBuf {
+        self.0.join("gateway")
+    }
+
     /// The chain of `serve --dev`.
     pub fn devnet(&self) -> PathBuf {
         self.0.join("devnet")

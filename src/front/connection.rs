@@ -1,7 +1,7 @@
 //! Accepts connections and drops the slow, the idle and the displaced. One timer covers the TLS
 //! handshake, heads, bodies and unread answers: it runs whenever the next move is the client's.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use axum::{Router, extract::Request, response::Response};
 use hyper::{
@@ -11,7 +11,7 @@ use hyper::{
 use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt},
-    net::{TcpListener, TcpSocket, TcpStream},
+    net::{TcpListener, TcpStream},
     sync::watch,
     task::JoinSet,
     time::{sleep, timeout},
@@ -24,7 +24,6 @@ use super::{
 };
 use crate::current::Current;
 
-const BACKLOG: u32 = 1024;
 /// Bounds a request's head, and what is buffered of a connection in each direction.
 const BUFFER_BYTES: usize = 8 << 10;
 const ACCEPT_ERROR_PAUSE: Duration = Duration::from_millis(100);
@@ -56,13 +55,6 @@ impl Connection {
         let mut turn = self.turn.subscribe();
         while timeout(patience, turn.changed()).await.is_ok() || *turn.borrow() == Turn::Front {}
     }
-}
-
-pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    socket.listen(BACKLOG)
 }
 
 pub async fn accept_all(listener: TcpListener, access: Current<Access>, router: Router) {

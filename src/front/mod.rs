@@ -39,7 +39,7 @@ use self::{
     connection_slots::ConnectionSlots, pending::Uploads, published::Published, queue::Queue, rate::Rates,
     replay::Replays, state::FrontState, waiters::Waiters,
 };
-use crate::{actors::Context, clock::now_s, current::Current, data_dir::DataDir};
+use crate::{actors::Context, clock::now_s, current::Current, data_dir::DataDir, http};
 
 /// How many threads may wait on the journal's store at once.
 const STORE_READERS: usize = 4;
@@ -56,7 +56,7 @@ impl Front {
     /// Refuses options that would expose the front to strangers, or to a network without TLS.
     pub async fn bind(options: Options) -> anyhow::Result<Self> {
         let access = Current::new(Access::new(&options)?);
-        let listener = connection::listen(options.listen)
+        let listener = http::listen(options.listen)
             .with_context(|| format!("cannot listen on {}; choose another address with --listen", options.listen))?;
         Ok(Self { address: listener.local_addr()?, listener, access })
     }

@@ -19,7 +19,7 @@ fn with_header(mut request: Request, name: &'static str, value: &str) -> Request
 async fn every_described_route_exists_and_is_signed_unless_it_says_otherwise() {
     let site = Site::start().await;
     let (client, mut seen) = (site.stranger(), 0);
-    for (path, item) in OPENAPI["paths"].as_object().unwrap() {
+    for (path, item) in OPENAPI.document["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap().iter().filter(|(key, _)| *key != "parameters") {
             let path = path.replace("{task_id}", "x").replace("{digest}", &site.profiles[0].job.digest.to_string());
             let request = client.unsigned(&method.to_uppercase(), &path);
@@ -28,7 +28,7 @@ async fn every_described_route_exists_and_is_signed_unless_it_says_otherwise() {
         }
     }
     assert_eq!(seen, 10);
-    assert_eq!(client.send(client.unsigned("GET", "/v1/openapi.json")).await.json(), *OPENAPI);
+    assert_eq!(client.send(client.unsigned("GET", "/v1/openapi.json")).await.json(), OPENAPI.document);
 }
 
 #[tokio::test]

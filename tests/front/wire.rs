@@ -1,12 +1,8 @@
 //! A client written from the description of the wire, sharing no code with our own. Every answer
 //! that it gets is checked against the OpenAPI description.
 
-use std::{
-    collections::HashMap,
-    sync::{LazyLock, Mutex, PoisonError},
-};
+use std::sync::LazyLock;
 
-use jsonschema::Validator;
 use mbongo_worker::{
     chain::{ComputeTask, Key},
     clock::now_ms,
@@ -14,34 +10,12 @@ use mbongo_worker::{
     ids::{Address, Commitment, TaskId, blake3_of, random},
     profile::Profile,
 };
-use reqwest::{Request, header::HeaderMap};
+use reqwest::Request;
 use serde_json::{Value, json};
 
-pub static OPENAPI: LazyLock<Value> =
-    LazyLock::new(|| serde_json::from_str(include_str!("../../docs/openapi.json")).unwrap());
+use crate::support::openapi::{Answer, OpenApi};
 
-pub struct Answer {
-    pub status: u16,
-    pub headers: HeaderMap,
-    pub body: Vec<u8>,
-}
-
-impl Answer {
-    pub fn json(&self) -> Value {
-        serde_json::from_slice(&self.body).unwrap_or_default()
-    }
-
-    /// As in `404 TASK_NOT_FOUND`, or just `200`.
-    pub fn verdict(&self) -> String {
-        format!("{} {}", self.status, self.json()["error"].as_str().unwrap_or_default()).trim_end().to_owned()
-    }
-
-    #[track_caller]
-    pub fn is(&self, verdict: &str) -> Value {
-        assert_eq!(self.verdict(), verdict);
-        self.json()
-    }
-}
+pub static OPENAPI: LazyLock<OpenApi> = LazyLock::new(|| OpenApi::parse(include_str!("../../docs/openapi.json")));
 
 /// A task with its input, not yet known to anyone else.
 pub struct Job {
@@ -105,12 +79,10 @@ impl Client {
     pub async fn send(&self, request: Request) -> Answer {
         let operation = operation(&request);
         let sent = request.body().and_then(|body| serde_json::from_slice::<Value>(body.as_bytes()?).ok());
-        let response = self.http.execute(request).await.unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let answer = Answer { status, headers, body: response.bytes().await.unwrap().into() };
-        check_described(&operation, &answer);
-        if let Some(sent) = sent.filter(|_| status < 300) {
-            check_schema(&format!("{operation}/requestBody"), &sent);
+        let answer = Answer::of(self.http.execute(request).await.unwrap()).await;
+        OPENAPI.check_answer(&operation, &answer);
+        if let Some(sent) = sent.filter(|_| answer.status < 300) {
+            OPENAPI.check_schema(&format!("{operation}/requestBody"), &sent);
         }
         answer
     }
@@ -177,36 +149,4 @@ fn operation(request: &Request) -> String {
         *id = if *collection == "profiles" { "{digest}" } else { "{task_id}" };
     }
     format!("/paths/{}/{}", segments.join("~1"), request.method().as_str().to_lowercase())
-}
-
-fn check_described(operation: &str, answer: &Answer) {
-    let mut pointer = format!("{operation}/responses/{}", answer.status);
-    let described = OPENAPI.pointer(&pointer).unwrap_or_else(|| panic!("{pointer} is not described"));
-    if let Some(shared) = described["$ref"].as_str() {
-        pointer = shared.trim_start_matches('#').to_owned();
-    }
-    let described = OPENAPI.pointer(&pointer).unwrap();
-    let retry_after = &described["headers"]["Retry-After"];
-    if retry_after["required"] != false {
-        assert_eq!(answer.headers.contains_key("retry-after"), retry_after.is_object(), "{pointer}");
-    }
-    if let Some(media_type) = answer.headers.get("content-type") {
-        assert!(described["content"][media_type.to_str().unwrap()].is_object(), "{pointer} has no {media_type:?}");
-        if media_type == "application/json" {
-            check_schema(&pointer, &answer.json());
-        }
-    } else {
-        assert!(answer.body.is_empty() && answer.status >= 400, "{pointer} needs a media type");
-    }
-}
-
-fn check_schema(pointer: &str, value: &Value) {
-    static VALIDATORS: LazyLock<Mutex<HashMap<String, Validator>>> = LazyLock::new(Mutex::default);
-    let mut validators = VALIDATORS.lock().unwrap_or_else(PoisonError::into_inner);
-    let validator = validators.entry(pointer.to_owned()).or_insert_with(|| {
-        let mut schema = OPENAPI.pointer(pointer).unwrap()["content"]["application/json"]["schema"].clone();
-        schema["components"] = OPENAPI["components"].clone();
-        jsonschema::validator_for(&schema).unwrap()
-    });
-    validator.validate(value).unwrap_or_else(|error| panic!("{pointer}: {error}"));
 }

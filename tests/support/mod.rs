@@ -4,6 +4,7 @@
 pub mod certificate;
 pub mod fleet;
 mod host;
+pub mod openapi;
 pub mod process;
 mod scripted;
 pub mod staged;

@@ -1,21 +1,19 @@
-//! What holds for every request. A page from elsewhere can point its own name at loopback, so the
-//! Host header must be one that only this machine answers to.
-
-use std::net::IpAddr;
+//! What holds for every request.
 
 use axum::{
     extract::Request,
-    http::{StatusCode, header, uri::Authority},
+    http::{StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
+
+use crate::http::names_loopback;
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 pub(super) async fn guard(request: Request, next: Next) -> Response {
-    let host = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let response = if host.is_some_and(|host| is_loopback(host.host())) {
+    let response = if names_loopback(request.headers()) {
         next.run(request).await
     } else {
         (StatusCode::FORBIDDEN, "the Host header must be localhost or a loopback address\n").into_response()
@@ -27,10 +25,4 @@ pub(super) async fn guard(request: Request, next: Next) -> Response {
         (header::CACHE_CONTROL, "no-store"),
     ];
     (headers, response).into_response()
-}
-
-/// The port is not compared, since a tunnel changes it.
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }

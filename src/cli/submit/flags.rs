@@ -5,10 +5,10 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 
 use crate::{
-    chain::{Key, Network},
+    chain::{self, Chain, Key, Network, NodeClient},
     cli::{Common, Exit, chain_flags::ChainFlags},
     client::{
         ClientError, Demands, FrontClient, RequestedProfile, Result, Terms,
@@ -104,6 +104,15 @@ impl ClientFlags {
         let profile = self.known_profile(name).await;
         profile.inspect_err(|error| tracing::warn!("cannot check the schema: {error:#}")).ok()
     }
+}
+
+/// What `--dev` does for a key that has no account.
+pub async fn make_dev_account(node: &NodeClient, network: &Network, address: Address) -> Result<()> {
+    if node.nonce(address).await?.is_none() {
+        chain::check_network(node, network).await?;
+        chain::fund(node, network, &Key::dev_funder(), address, 0).await.context("cannot create the account")?;
+    }
+    Ok(())
 }
 
 /// Where the manifest and the results are kept unless the user names a folder.

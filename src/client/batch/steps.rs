@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Batch, Item};
 use crate::{
     client::{
-        ClientError, Fetched, Input, Outcome, Oversize, Patience, Report, Result, Terms, Verdict, forget,
+        ClientError, Fetched, Input, Outcome, Oversize, Patience, Report, Result, Terms, forget,
         manifest::{Entry, Manifest},
     },
     contract::output_commitment,
@@ -178,17 +178,11 @@ impl Batch<'_> {
         let (entry, report) = (&mut item.entry, item.report.insert(report));
         (entry.task_height, entry.receipt_height) = (Some(report.task_height), report.receipt_height);
         entry.output_commitment = report.result.as_deref().map(output_commitment);
-        self.record(entry, report.outcome, fault(report))
+        self.record(entry, report.outcome, report.fault())
     }
 
     fn record(&self, entry: &mut Entry, outcome: Outcome, cause: Option<String>) -> Result<()> {
         (entry.outcome, entry.cause) = (Some(outcome), cause);
         Ok(self.manifest_for(entry)?.append(std::slice::from_ref(entry))?)
     }
-}
-
-/// The reason of the first check that found something wrong or missing.
-fn fault(report: &Report) -> Option<String> {
-    let mut checks = report.checks.named().into_iter().map(|(_, check)| check);
-    checks.find(|check| matches!(check.status, Verdict::Failed | Verdict::NotFound)).map(|check| check.reason.clone())
 }

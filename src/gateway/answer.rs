@@ -1,0 +1,63 @@
+//! What the gateway says of a task that has ended.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::{
+    client::{Input, Outcome, Report, Terms},
+    ids::TaskId,
+    protocol::Status,
+};
+
+/// It holds a result, so it has no `Debug`.
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub task_id: TaskId,
+    pub outcome: Outcome,
+    cause: Option<String>,
+    failure_code: Option<String>,
+    profile: String,
+    model: String,
+    model_sha256: String,
+    task_height: u64,
+    receipt_height: Option<u64>,
+    truncated: bool,
+    descriptions_cut: usize,
+    checks: Option<Box<RawValue>>,
+    /// Byte for byte as the receipt commits to it.
+    result: Option<Box<RawValue>>,
+}
+
+impl Answer {
+    /// There is no report if the host gave up.
+    pub fn new(terms: &Terms, task_id: TaskId, input: &Input, status: Status, report: Option<Report>) -> Self {
+        let failed = Self {
+            task_id,
+            outcome: Outcome::TaskFailed,
+            cause: Some(status.failure()),
+            failure_code: status.failure_code,
+            profile: terms.spec.name(),
+            model: terms.spec.model.name.clone(),
+            model_sha256: terms.spec.model.artifact_sha256.clone(),
+            task_height: status.task_height,
+            receipt_height: None,
+            truncated: input.truncated,
+            descriptions_cut: input.descriptions_cut,
+            checks: None,
+            result: None,
+        };
+        let Some(report) = report else { return failed };
+        let holds = matches!(report.outcome, Outcome::Verified | Outcome::ContentFlagged);
+        let result = report.result.as_ref().filter(|_| holds);
+        Self {
+            outcome: report.outcome,
+            cause: report.fault(),
+            failure_code: None,
+            task_height: report.task_height,
+            receipt_height: report.receipt_height,
+            checks: Some(to_raw_value(&report.checks).expect("checks hold only strings")),
+            result: result.map(|bytes| serde_json::from_slice(bytes).expect("a result that fits its schema is JSON")),
+            ..failed
+        }
+    }
+}
