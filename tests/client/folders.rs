@@ -70,6 +70,8 @@ async fn results_and_the_data_folder_are_no_part_of_the_folder_that_holds_them()
     for _ in 0..2 {
         assert_eq!(user.run("submit --dev --wait --json --out . .").await.exits(0).lines().len(), 1);
     }
+    user.run("forget note.txt").await;
+    assert_eq!(user.run("submit --json --out . .").await.exits(0).field("outcome"), "FORGOTTEN");
 }
 
 #[tokio::test]

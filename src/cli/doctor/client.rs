@@ -27,7 +27,9 @@ async fn examine_host(flags: &ClientFlags, key: Key, network: &Network, report: 
     let remedy = "ask the provider for the host's URL, its certificate and the profiles that it serves";
     let front = report.need("host", flags.front(key), remedy)?;
     let terms = report.need("host", flags.terms(&front, network).await, remedy)?;
-    report.add("host", Verdict::Ok, format!("executor {} serves {}", terms.executor, terms.spec.name()));
+    let (profile, model) = (terms.spec.name(), terms.spec.model.name.escape_debug());
+    let offer = format!("executor {} serves {profile} on {model}, job spec {}", terms.executor, terms.spec.digest());
+    report.add("host", Verdict::Ok, offer);
 
     // Only a signer who is let in is told that a task does not exist.
     let answer = match front.status(TaskId::default(), Watch::default()).await {

@@ -31,7 +31,7 @@ const MAX_STEM_BYTES: usize = 100;
 const ID_DIGITS: usize = 16;
 const MANIFEST: &str = "manifest.jsonl";
 const JOB_SPECS: &str = "job-specs";
-const FORGOTTEN: &str = "forgotten";
+const FORGOTTEN: &str = "forgotten-marks";
 /// Holds a file for each other result folder, with its path.
 const OTHER_FOLDERS: &str = "other-folders";
 
@@ -127,7 +127,7 @@ impl Folder {
     pub fn is_own_name(name: &str) -> bool {
         let id = name.strip_suffix(".json").and_then(|rest| rest.rsplit_once('.')).map(|(_, id)| id);
         let is_result = id.is_some_and(|id| id.len() == ID_DIGITS && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        is_result || [MANIFEST, JOB_SPECS].contains(&name)
+        is_result || [MANIFEST, JOB_SPECS, FORGOTTEN, OTHER_FOLDERS].contains(&name)
     }
 
     /// Named after the file and the task, since two files may share a name.
