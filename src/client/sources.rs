@@ -99,15 +99,9 @@ fn is_passed_over(name: &str) -> bool {
     name.starts_with('.') || name.starts_with("~$") || LITTER.contains(&name) || Folder::is_own_name(name)
 }
 
-/// The same for every way of writing one file's path, also once the file is deleted.
+/// The same for every way of writing one file's path. A pipe, such as `/dev/fd/63`, keeps the name that it was given.
 pub(super) fn identity(path: &Path) -> String {
-    let whole = Path::new(".").join(path);
-    let resolved = whole.ancestors().find_map(|there| {
-        let mut resolved = there.canonicalize().ok()?;
-        resolved.extend(whole.strip_prefix(there).ok()?);
-        Some(resolved)
-    });
-    resolved.filter(|_| path != Path::new("-")).unwrap_or_else(|| path.into()).to_string_lossy().into_owned()
+    path.canonicalize().unwrap_or_else(|_| path.into()).to_string_lossy().into_owned()
 }
 
 pub fn read(

@@ -45,7 +45,7 @@ impl Search {
     }
 
     pub fn target<'a>(&self, word: &'a Path) -> anyhow::Result<Target<'a>> {
-        let path = sources::identity(word);
+        let path = manifest_path_of(word);
         let is_listed = |contents: &Contents| contents.unsent.contains_key(&path);
         let was_a_file = self.entries().any(|entry| entry.path == path)
             || self.manifests.iter().any(|(_, contents)| is_listed(contents))
@@ -72,7 +72,7 @@ impl Search {
     }
 
     pub fn case_of_file(&self, file: &Path) -> anyhow::Result<Case> {
-        let path = sources::identity(file);
+        let path = manifest_path_of(file);
         let mut case = Case { paths: [Mark::of_path(&path)].into(), ..Case::default() };
         if file.exists() {
             case.marks = self.marks_of(file)?;
@@ -154,4 +154,15 @@ impl Search {
     fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.manifests.iter().flat_map(|(_, contents)| contents.tasks.values())
     }
+}
+
+/// The path that a manifest gave the file, also once the file or its folder is deleted.
+fn manifest_path_of(file: &Path) -> String {
+    let whole = Path::new(".").join(file);
+    let resolved = whole.ancestors().find_map(|existing| {
+        let mut resolved = existing.canonicalize().ok()?;
+        resolved.extend(whole.strip_prefix(existing).ok()?);
+        Some(resolved)
+    });
+    sources::identity(resolved.as_deref().unwrap_or(file))
 }
