@@ -1,6 +1,6 @@
 //! `export`: a result folder as one file.
 
-use std::{collections::HashMap, fs, time::Instant};
+use std::{collections::HashMap, fs};
 
 use mbongo_worker::{
     client::{
@@ -162,13 +162,20 @@ async fn a_shortened_cv_is_named_as_such() {
     user.run("export out").await.exits(0).says("input shortened by ");
 }
 
-#[tokio::test]
-#[ignore = "a measurement"]
-async fn twenty_thousand_results_are_exported() {
-    let user = batch_of(&built_in("cv-career:v3"), (0..20_000).map(|_| career(12, json!([]))));
-    for format in ["csv", "jsonl"] {
-        let started = Instant::now();
-        user.run(&format!("export out --out all.{format}")).await.exits(0).says("20000 rows: 0 without");
-        println!("{format}: {:.1?}", started.elapsed());
+/// `.ci/run` passes over it by this name.
+mod soak {
+    use std::time::Instant;
+
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "a measurement"]
+    async fn twenty_thousand_results_are_exported() {
+        let user = batch_of(&built_in("cv-career:v3"), (0..20_000).map(|_| career(12, json!([]))));
+        for format in ["csv", "jsonl"] {
+            let started = Instant::now();
+            user.run(&format!("export out --out all.{format}")).await.exits(0).says("20000 rows: 0 without");
+            println!("{format}: {:.1?}", started.elapsed());
+        }
     }
 }
