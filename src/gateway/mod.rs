@@ -29,7 +29,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::{guard::Token, provider::Provider, requests::Requests, store::Store, work::Work};
 use crate::{
-    client::{self, Oversize, manifest::Folder},
+    client::{
+        self, Oversize,
+        manifest::{Folder, Forgotten},
+    },
     documents::Encoding,
     files, http,
 };
@@ -73,7 +76,7 @@ impl Gateway {
     }
 
     /// Answers for the requests that `folder` holds at once, and takes new ones from [`Self::connect`] on.
-    /// The job specs that tasks name are saved in `job_specs`.
+    /// The job specs that tasks name are saved in `job_specs`, whose forgotten files are refused.
     pub fn start(folder: &Path, job_specs: Folder, options: Options) -> anyhow::Result<Self> {
         let store = Store::open(folder)?;
         let token_file = path::absolute(folder.join("token"))?;
@@ -81,8 +84,9 @@ impl Gateway {
         let listen = Self::check_address(options.listen)?;
         let listener = http::listen(listen).with_context(|| format!("the gateway cannot listen on {listen}"))?;
         let url = format!("http://{}", listener.local_addr()?);
+        let forgotten = Forgotten::in_folders([&job_specs]);
         let provider = Arc::new(Provider::new(job_specs));
-        let work = Work { provider: provider.clone(), oversize: options.oversize };
+        let work = Work { provider: provider.clone(), oversize: options.oversize, forgotten };
         let requests = Requests::resume(store, work, options.encoding, options.keep, options.max_unfinished)?;
         let serving = AbortOnDropHandle::new(tokio::spawn(serve(listener, token, requests)));
         Ok(Self { url, token_file, provider, _serving: serving })

@@ -28,10 +28,11 @@ use super::{
 };
 use crate::{
     blocking::blocking,
+    client::{ClientError, manifest::Mark},
     clock,
     contract::Failure,
     documents::{self, Encoding},
-    ids::{self, Hash},
+    ids::{self, Hash, Sha256},
     memory,
 };
 
@@ -142,7 +143,7 @@ impl Requests {
         let session = self.session()?;
         let _reader = self.readers.acquire().await;
         let (terms, submitter) = (session.terms.get(), session.client.address());
-        let (encoding, oversize) = (self.encoding, self.work.oversize);
+        let (encoding, oversize, forgotten) = (self.encoding, self.work.oversize, self.work.forgotten.clone());
         blocking(move || {
             let refused = |failure: Failure| Code::InputRefused.because(failure.to_string());
             let text = documents::extract(&file, encoding).map_err(|error| match error {
@@ -151,6 +152,11 @@ impl Requests {
                 fault => refused(fault.into()),
             })?;
             let input = terms.input(&text, oversize).map_err(refused)?;
+            for mark in [Mark::of_content(Sha256::of(&file)), Mark::of_input(input.commitment())] {
+                if forgotten.has(mark).map_err(io::Error::other)? {
+                    return Err(Code::InputRefused.because(ClientError::Forgotten.to_string()));
+                }
+            }
             Ok(Job::new(terms.task(submitter, ids::random(), &input), &input))
         })
         .await

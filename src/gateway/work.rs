@@ -14,7 +14,7 @@ use super::{
     request::{Progress, Request},
 };
 use crate::{
-    client::{ClientError, Input, Outcome, Oversize, Result, Terms},
+    client::{ClientError, Input, Outcome, Oversize, Result, Terms, manifest::Forgotten},
     clock,
     protocol::ErrorCode,
 };
@@ -26,6 +26,7 @@ const SYNC_DELAY: Duration = Duration::from_secs(1);
 pub struct Work {
     pub provider: Arc<Provider>,
     pub oversize: Oversize,
+    pub forgotten: Forgotten,
 }
 
 pub enum Origin {

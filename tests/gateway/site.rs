@@ -30,7 +30,7 @@ pub struct Site {
     token: String,
     pub http: reqwest::Client,
     process: Option<Process>,
-    data_dir: TempDir,
+    pub data_dir: TempDir,
 }
 
 impl Site {
