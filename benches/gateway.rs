@@ -1,4 +1,4 @@
-//! What the gateway adds to 100 requests at once. Rounds through the real `gateway` process alternate with rounds
+//! What the gateway adds to 100 requests at once. Rounds through a `gateway` process alternate with rounds
 //! of the same session used directly, against one host with the scripted engine. Run with `cargo bench --bench gateway`.
 //!
 //! Between a task's first call to the host and the call for its result, both sides run the same code and wait for the
@@ -15,6 +15,7 @@ mod site;
 mod support;
 
 use std::{
+    env,
     num::NonZero,
     process::ExitCode,
     sync::Arc,
@@ -26,6 +27,7 @@ use bytes::Bytes;
 use futures_util::{FutureExt, future::join_all};
 use mbongo_worker::{
     chain::Key,
+    cli,
     client::{Client, FrontClient, Outcome, Oversize, Terms},
     documents, http,
     ids::{Hash, random},
@@ -52,8 +54,9 @@ const FILES: [(&str, &[u8]); 2] = [
 ];
 
 fn main() -> ExitCode {
-    if let Some(status) = documents::serve_if_helper() {
-        return status;
+    // This program stands in for the product's, so that both sides start the same executable to read a file.
+    if env::args().nth(1).is_some_and(|argument| argument != "--bench") {
+        return cli::main();
     }
     memory::keep_small();
     // The host's threads are not the clients', as they would not be in two processes.
@@ -70,7 +73,7 @@ async fn start() -> (Site, Relay) {
     (config.front.limits.rate, config.front.limits.rate_per_submitter) = (100_000, 100_000);
     let (mut site, relay) = (Site::without_gateway(config).await, Relay::default());
     site.urls[0] = relay.to(site.host.front_url()).await;
-    site.log = Log::quiet();
+    (site.program, site.log) = (env::current_exe().unwrap(), Log::quiet());
     site.restart().await;
     (site, relay)
 }

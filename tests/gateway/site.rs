@@ -22,6 +22,7 @@ pub struct Site {
     pub host: TestHost,
     /// The front's, the node's RPC and its REST, as the gateway is told them at its next start.
     pub urls: [String; 3],
+    pub program: PathBuf,
     /// Added at its next start.
     pub flags: Vec<&'static str>,
     pub log: Log,
@@ -50,6 +51,7 @@ impl Site {
         Self {
             urls: [host.front_url(), &host.devnet.rpc_url, &host.devnet.rest_url].map(String::from),
             host,
+            program: env!("CARGO_BIN_EXE_mbongo-worker").into(),
             flags: Vec::new(),
             log: Log::default(),
             url: "http://127.0.0.1:0".into(),
@@ -63,7 +65,7 @@ impl Site {
 
     /// It listens on the port that the last one had.
     pub fn spawn(&self) -> Process {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_mbongo-worker"));
+        let mut command = Command::new(&self.program);
         let [front, rpc, rest] = &self.urls;
         command.env_clear().args(["gateway", "--json", "--dev", "--data-dir"]).arg(self.data_dir.path());
         command.args(["--front-url", front, "--rpc-url", rpc, "--rest-url", rest]);
