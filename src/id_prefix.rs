@@ -56,6 +56,10 @@ impl fmt::Display for Prefix {
 }
 
 impl Prefix {
+    pub fn whole_of(value: [u8; 32]) -> Self {
+        Self { lowest: value, highest: value, digits: WHOLE_DIGITS }
+    }
+
     /// The value, if no digit is missing.
     pub fn whole(&self) -> Option<[u8; 32]> {
         (self.digits == WHOLE_DIGITS).then_some(self.lowest)

@@ -6,6 +6,7 @@ compile_error!("the supervisor survives an actor's panic only in a build that un
 
 pub mod actors;
 pub mod admin;
+pub mod audit;
 pub mod backoff;
 mod blocking;
 pub mod certificate_validity;

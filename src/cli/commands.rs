@@ -62,6 +62,8 @@ commands! {
     Result => result,
     /// Check a task's receipt, result and schema
     Verify => verify,
+    /// Run tasks again, to check that their results are the model's
+    Audit => audit,
     /// Write a batch's results as one CSV or JSON Lines file
     Export => export,
     /// Remove a file's tasks from the host and from here, and never send it again

@@ -69,6 +69,12 @@ pub async fn set_up(provisioner: &Provisioner, choice: &Choice) -> anyhow::Resul
 pub struct LocalFlags {
     #[command(flatten)]
     pub setup: EngineFlags,
+    #[command(flatten)]
+    pub tuning: TuningFlags,
+}
+
+#[derive(clap::Args)]
+pub struct TuningFlags {
     /// Threads for each engine [default: the performance cores, divided among the engines]
     #[arg(long, env = "MBONGO_WORKER_THREADS", value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -89,7 +95,13 @@ impl LocalFlags {
 
     /// An engine of which so many run `side_by_side`.
     pub fn engine(&self, setup: Setup, side_by_side: usize) -> Llama {
-        Llama::new(setup, Options { threads: self.threads, side_by_side, preset: self.preset, cache: None })
+        Llama::new(setup, self.tuning.options(side_by_side))
+    }
+}
+
+impl TuningFlags {
+    pub fn options(&self, side_by_side: usize) -> Options {
+        Options { threads: self.threads, side_by_side, preset: self.preset, cache: None }
     }
 }
 

@@ -2,6 +2,7 @@
 //! progress and logs to stderr.
 
 mod account;
+mod audit;
 mod bench;
 mod chain_flags;
 mod commands;

@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::{Common, encoding_flag::EncodingFlag, engine_flags::LocalFlags, output};
 use crate::{
     contract::{Code, Failure},
+    decode::READER_REVISION,
     documents::{self, Encoding},
     engine::{Fault, Outcome, Runner},
     ids::Commitment,
@@ -36,12 +37,16 @@ pub(super) struct Line {
     file: String,
     profile: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    reader_revision: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure_code: Option<Code>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<String>,
     output_commitment: Option<Commitment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trail: Option<String>,
     input_tokens: u32,
     output_tokens: u32,
     inference_ms: u64,
@@ -56,10 +61,12 @@ impl Line {
         Self {
             file: file.display().to_string(),
             profile,
+            reader_revision: None,
             result: result.and_then(|result| serde_json::from_str(result.as_str()).ok()),
             failure_code: failure.as_ref().map(|failure| failure.code),
             cause: failure.map(|failure| failure.cause),
             output_commitment: result.map(|result| result.commitment()),
+            trail: result.and(outcome.trail.clone()),
             input_tokens: usage.input_tokens,
             output_tokens: usage.output_tokens,
             inference_ms: elapsed.as_millis() as u64,
@@ -125,7 +132,8 @@ pub(super) async fn answer(
     let started = Instant::now();
     let outcome = match text {
         Ok(text) => runner.run(profile, &text).await,
-        Err(failure) => Outcome { result: Err(Fault::Task(failure)), usage: None },
+        Err(failure) => Fault::Task(failure).into(),
     };
-    Ok(Line::new(file, profile.name(), &outcome, reading + started.elapsed()))
+    let line = Line::new(file, profile.name(), &outcome, reading + started.elapsed());
+    Ok(Line { reader_revision: profile.has_policy.then_some(READER_REVISION), ..line })
 }

@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
-    ensure!(args.engine.preset.is_none(), "`tune` tries every preset, so it takes no --preset");
+    ensure!(args.engine.tuning.preset.is_none(), "`tune` tries every preset, so it takes no --preset");
     let engine = args.engine.resolve().await?;
     let tuning = tune::measure(&engine, Depth::Full, |trial| eprintln!("Timed {}", trial.preset)).await?;
     tune::store(&engine, &tuning)?;

@@ -11,10 +11,13 @@ use super::{
     },
     verify_flags::VerifyFlags,
 };
-use crate::client::Result;
+use crate::{client::Result, id_prefix::Prefix};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A task id, or enough of its first digits
+    #[arg(value_name = "ID")]
+    id: Prefix,
     /// Print the result too
     #[arg(long)]
     show_result: bool,
@@ -27,7 +30,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
 }
 
 async fn verify(args: Args, common: &Common) -> Result<u8> {
-    let report = args.task.verify(common).await?.report;
+    let report = args.task.verify(args.id, common).await?.report;
     Summary::of_report(&report, args.show_result).print(if common.json { Style::Json } else { Style::Full })?;
     Ok(report.outcome.exit_status())
 }

@@ -1,4 +1,4 @@
-//! The flags that name a task to check, and the check that they describe.
+//! The flags that say how a task is checked, and that check.
 
 use std::{
     path::{Path, PathBuf},
@@ -22,14 +22,11 @@ use crate::{
     id_prefix::Prefix,
 };
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 pub struct VerifyFlags {
-    /// A task id, or enough of its first digits
-    #[arg(value_name = "ID")]
-    id: Prefix,
     /// Check this saved result, and leave the host alone
     #[arg(long, value_name = "FILE")]
-    result: Option<PathBuf>,
+    pub result: Option<PathBuf>,
     /// The submitted file. It must be the task's, and the result is screened for instructions in it
     #[arg(long, value_name = "FILE")]
     pub input: Option<PathBuf>,
@@ -43,13 +40,13 @@ pub struct VerifyFlags {
     #[arg(long, value_name = "SECONDS", default_value_t = 180)]
     timeout: u64,
     #[command(flatten)]
-    text: EncodingFlag,
+    pub text: EncodingFlag,
     #[command(flatten)]
     pub client: ClientFlags,
 }
 
 impl VerifyFlags {
-    pub(super) async fn verify(&self, common: &Common) -> Result<Verification> {
+    pub(super) async fn verify(&self, id: Prefix, common: &Common) -> Result<Verification> {
         let (node, demands) = (self.client.chain.client()?, self.client.demands()?);
         let file = match &self.input {
             Some(path) => Some(InputFile { path: path.clone(), bytes: load(path)?, encoding: self.text.encoding }),
@@ -63,7 +60,7 @@ impl VerifyFlags {
         let folders = flags::default_folder(common).with_known(named.into_iter().flatten());
         chain::check_network(&node, &self.client.chain.network()?).await?;
         let inquiry = Inquiry {
-            id: self.id,
+            id,
             chain: &node,
             origin,
             folders: &folders,

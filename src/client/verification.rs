@@ -18,7 +18,7 @@ use crate::{
     id_prefix::Prefix,
     ids::{Sha256, SpecDigest, TaskId},
     profile::{self, Profile},
-    protocol::Watch,
+    protocol::{Status, Watch},
 };
 
 /// A task to check, and where to look for its parts.
@@ -56,6 +56,10 @@ pub struct Verification {
     pub profile: Option<Profile>,
     /// The very text that the task commits to, if the file gives it.
     pub text: Option<String>,
+    /// The revision of the reader that wrote the result, as the host gave it.
+    pub reader_revision: Option<u32>,
+    /// The trail of the result, as the host gave it.
+    pub trail: Option<String>,
 }
 
 impl Inquiry<'_> {
@@ -64,7 +68,12 @@ impl Inquiry<'_> {
         let elsewhere = self.front().map_or(Elsewhere::Chain(self.chain, self.from_height), Elsewhere::Host);
         let id = short_id::resolve(self.id, self.folders, elsewhere).await?;
         let entry = self.folders.iter().find_map(|folder| folder.entries().ok()?.swap_remove(&id));
-        let hints = self.hints(id, entry.as_ref()).await?;
+        let status = self.status(id).await?;
+        let hints = status.as_ref().map(Hints::from).or(entry.as_ref().map(Hints::from)).unwrap_or_default();
+        // What the host said when it delivered the result counts before what it says later.
+        let recorded_revision = entry.as_ref().and_then(|entry| entry.reader_revision);
+        let reader_revision = recorded_revision.or(status.as_ref().and_then(|status| status.reader_revision));
+        let trail = entry.as_ref().and_then(|entry| entry.trail.clone()).or(status.and_then(|status| status.trail));
         await_blocks(self.chain, hints, self.node_timeout, &Patience::default()).await?;
         let on_chain = locate(self.chain, id, Hints { from_height: self.from_height, ..hints }).await?;
         let profile = match execution_spec::decode(&on_chain.task.execution_spec) {
@@ -81,23 +90,20 @@ impl Inquiry<'_> {
         };
         let text = input.as_ref().and_then(Submitted::text).map(str::to_owned);
         let report = Evidence { on_chain, result, demands: self.demands, profile: profile.as_ref(), input }.assess();
-        Ok(Verification { report, profile, text })
+        Ok(Verification { report, profile, text, reader_revision, trail })
     }
 
     fn front(&self) -> Option<&FrontClient> {
         if let Origin::Host(front) = &self.origin { Some(front) } else { None }
     }
 
-    /// The heights that the host knows, or else those in the manifest.
-    async fn hints(&self, id: TaskId, entry: Option<&Entry>) -> Result<Hints> {
-        if let Some(front) = self.front() {
-            match front.status(id, Watch::default()).await {
-                Ok(status) => return Ok(Hints::from(&status)),
-                Err(unreachable @ (ClientError::Unreachable(_) | ClientError::Tls(_))) => return Err(unreachable),
-                Err(_) => {}
-            }
+    /// None unless a host is asked and knows the task.
+    async fn status(&self, id: TaskId) -> Result<Option<Status>> {
+        let Some(front) = self.front() else { return Ok(None) };
+        match front.status(id, Watch::default()).await {
+            Err(unreachable @ (ClientError::Unreachable(_) | ClientError::Tls(_))) => Err(unreachable),
+            answer => Ok(answer.ok()),
         }
-        Ok(entry.map(Hints::from).unwrap_or_default())
     }
 
     async fn profile(

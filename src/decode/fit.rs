@@ -9,7 +9,7 @@ use super::{Decoded, Model, ModelError, Task, walk};
 use crate::{
     contract::canonical,
     outline::Withheld,
-    profile::schema::{Node, Policy, Property},
+    profile::schema::{Node, Policy, Property, Schema},
 };
 
 /// An answer that may be over its budget.
@@ -72,8 +72,7 @@ impl Draft {
 pub async fn within_budget(
     model: &dyn Model,
     mut draft: Draft,
-    properties: &[Property],
-    policy: &Policy,
+    Schema { properties, policy }: &Schema,
     task: &Task<'_>,
 ) -> Result<Decoded, ModelError> {
     // Each turn takes something away, or ends.

@@ -4,6 +4,9 @@ use async_trait::async_trait;
 
 use super::{Candidate, Token, TokenId};
 
+/// How many of the likeliest tokens are read. Any other counts as no likelier than the last of these.
+pub const RANKED_TOKENS: usize = 64;
+
 /// The model could not be asked. The cause holds no private text.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]

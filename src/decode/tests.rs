@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     contract::OutputSchema,
+    outline,
     profile::schema::testing::{CAREER_SCHEMA, career, seeded},
 };
 

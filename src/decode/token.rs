@@ -21,6 +21,13 @@ pub struct Candidate {
     pub logprob: Option<f32>,
 }
 
+impl Candidate {
+    /// The logarithm of its probability.
+    pub fn odds(&self) -> f32 {
+        self.logprob.unwrap_or(f32::NEG_INFINITY)
+    }
+}
+
 pub fn ids(tokens: &[Token]) -> Vec<TokenId> {
     tokens.iter().map(|token| token.id).collect()
 }

@@ -2,10 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{
-    Stop,
-    transcript::{Choice, Transcript},
-};
+use super::{Stop, choice::Choice, transcript::Transcript};
 use crate::{
     outline::{Candidates, Offer},
     profile::schema::{List, Node, Property, Source, Text, fold},

@@ -19,6 +19,13 @@ const EXIT_STATUS_WAIT: Duration = Duration::from_secs(1);
 pub struct Outcome {
     pub result: Result<CanonicalResult, Fault>,
     pub usage: Option<Usage>,
+    pub trail: Option<String>,
+}
+
+impl From<Fault> for Outcome {
+    fn from(fault: Fault) -> Self {
+        Self { result: Err(fault), usage: None, trail: None }
+    }
 }
 
 /// Runs one attempt to its end: the answer, then `finish`.
@@ -35,17 +42,17 @@ pub async fn attempt(
         cause = stalled(progress.subscribe(), || instance.activity(), stall_timeout) => Err(Fault::Engine(cause)),
     };
     match answer {
-        Ok(Answer { text, usage }) => {
+        Ok(Answer { text, usage, trail }) => {
             let result = contract::finish(&profile.job, text.as_bytes()).map_err(|failure| match failure.code {
                 Code::OutputNotJson if usage.cut_off => Code::OutputNotJson.because("token budget"),
                 _ => failure,
             });
-            Outcome { result: result.map_err(Fault::Task), usage: Some(usage) }
+            Outcome { result: result.map_err(Fault::Task), usage: Some(usage), trail }
         }
         Err(Fault::Engine(cause)) => {
             let cause = tokio::time::timeout(EXIT_STATUS_WAIT, instance.exited()).await.unwrap_or(cause);
-            Outcome { result: Err(Fault::Engine(cause)), usage: None }
+            Fault::Engine(cause).into()
         }
-        Err(fault) => Outcome { result: Err(fault), usage: None },
+        Err(fault) => fault.into(),
     }
 }

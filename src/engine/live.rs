@@ -10,7 +10,7 @@ use super::{
     Progress,
     api::{Api, Completion, Request, Sampling, Timings},
 };
-use crate::decode::{Candidate, Model, ModelError, Prompt, StringRule, Token};
+use crate::decode::{Candidate, Model, ModelError, Prompt, StringRule, Token, TokenId, audit::Step};
 
 /// Any character of a JSON string, but for an escape that is half of a surrogate pair.
 const CHARACTER_RULES: &str = r#"char ::= [^"\\\x00-\x1F] | "\\" (["\\/bfnrt] | "u" ([0-9a-cefA-CEF] hex | [dD] [0-7]) hex hex)
@@ -42,8 +42,18 @@ impl<'a> Live<'a> {
         self.prefill_ms.lock().map_or(0, |ms| *ms as u64)
     }
 
+    fn request<'r>(&self, prompt: &'r [TokenId], request: Request<'r>) -> Request<'r> {
+        Request { prompt, cache_prompt: true, sampling: self.sampling, ..request }
+    }
+
+    pub async fn steps(&self, prompt: &[TokenId], request: Request<'_>) -> Result<Vec<Step>, ModelError> {
+        let steps = self.api.steps(self.request(prompt, request)).await?;
+        self.progress.send_modify(|progress| progress.output_tokens += steps.len() as u32);
+        Ok(steps)
+    }
+
     pub async fn complete(&self, prompt: Prompt<'_>, request: Request<'_>) -> Result<Completion, ModelError> {
-        let request = Request { prompt: prompt.tokens, cache_prompt: true, sampling: self.sampling, ..request };
+        let request = self.request(prompt.tokens, request);
         let picked_before = self.progress.borrow().output_tokens;
         let advanced = |picked: usize| {
             self.progress.send_modify(|progress| progress.output_tokens = picked_before + picked as u32)

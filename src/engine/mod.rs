@@ -17,6 +17,7 @@ mod system_config;
 mod traits;
 pub mod tune;
 pub mod verify;
+mod writer;
 
 pub use attempt::{Outcome, attempt};
 pub use llama::{Llama, MAX_CONTEXT_TOKENS, Options, context_tokens};

@@ -1,13 +1,14 @@
 //! Inference without a host, for `run`, `profile eval`, `tune` and `bench`: the same checks, the same
 //! engine and the same attempt, with no journal and no chain.
 
+use serde_json::Value;
 use tokio::sync::watch;
 
 use super::{
     Fault, Instance, Llama, Outcome, Preset, Progress, STALL_TIMEOUT, Session, attempt,
     verify::{PinnedFiles, VerifiedModel, start_verified},
 };
-use crate::{contract::Failure, profile::Profile};
+use crate::{contract::Failure, decode::audit::Comparison, profile::Profile};
 
 const MAX_ATTEMPTS: usize = 3;
 
@@ -41,7 +42,7 @@ impl Runner {
 
     /// Checks `text` as the contract does and answers it, on a new engine if one fails.
     pub async fn run(&mut self, profile: &Profile, text: &str) -> Outcome {
-        let refused = |failure| Outcome { result: Err(Fault::Task(failure)), usage: None };
+        let refused = |failure| Outcome::from(Fault::Task(failure));
         if let Err(failure) = Self::check(profile, text) {
             return refused(failure);
         }
@@ -60,6 +61,21 @@ impl Runner {
                 return outcome;
             }
         }
+    }
+
+    /// Answers `text` again, led by the answer that is claimed for it.
+    pub async fn audit(
+        &mut self,
+        profile: &Profile,
+        text: &str,
+        claim: &Value,
+        trail: Option<&str>,
+    ) -> Result<Comparison, Failure> {
+        let compared = self.session().await?.audit(profile, text, claim, trail).await;
+        if matches!(compared, Err(Fault::Engine(_))) {
+            self.stop().await;
+        }
+        Ok(compared?)
     }
 
     /// The contract's rules for an input.

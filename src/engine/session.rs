@@ -3,21 +3,25 @@
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use async_trait::async_trait;
-use serde_json::value::RawValue;
+use serde_json::Value;
 use tokio::sync::{Mutex, watch};
 
 use super::{
     Activity, Answer, Fault, Instance, Llama, Preset, Progress, STALL_TIMEOUT, Usage,
-    api::{Api, Request, Sampling},
+    api::{Api, Sampling},
     live::Live,
     prefix::{Frame, Prefixes},
     process::Process,
     server::LlamaServer,
     stall::stalled,
+    writer::Writer,
 };
 use crate::{
-    contract::Code,
-    decode::{self, Decoded, Prompt, Task, ids},
+    contract::{Code, JobSpec},
+    decode::{
+        self, Decoded, Task, Token,
+        audit::{Comparison, audit_reading, audit_writing},
+    },
     profile::{Profile, schema::Schema},
 };
 
@@ -40,6 +44,31 @@ struct Slot {
     frames: HashMap<Arc<str>, Arc<Frame>>,
     /// The prompt with which the cache starts.
     holds: Option<Arc<str>>,
+}
+
+/// A task whose prompt is loaded.
+struct Begun<'a> {
+    live: Live<'a>,
+    policy: Option<Arc<Schema>>,
+    frame: Arc<Frame>,
+    text: &'a str,
+    text_tokens: Vec<Token>,
+    spec: &'a JobSpec,
+    context: usize,
+}
+
+impl Begun<'_> {
+    fn task(&self) -> Task<'_> {
+        Task {
+            prefix: &self.frame.prefix,
+            text: self.text,
+            text_tokens: &self.text_tokens,
+            suffix: &self.frame.suffix,
+            context: self.context,
+            max_tokens: self.spec.generation.max_tokens as usize,
+            max_bytes: self.spec.limits.max_output_bytes as usize,
+        }
+    }
 }
 
 impl Session {
@@ -92,8 +121,54 @@ impl Session {
             let settled = frame.prefix.len() >= self.context_tokens() || self.prefixes.has(&frame.prefix);
             if settled { Ok(()) } else { self.load(slot, profile, &progress).await }
         };
+        self.unless_stalled(&progress, evaluate).await
+    }
+
+    /// Admits a text, and leaves the profile's prompt in the engine's cache.
+    async fn begin<'a>(
+        &'a self,
+        slot: &mut Slot,
+        profile: &'a Profile,
+        text: &'a str,
+        progress: &'a watch::Sender<Progress>,
+    ) -> Result<Begun<'a>, Fault> {
+        let (policy, frame, spec) = (self.policy_schema(profile)?, self.frame(slot, profile).await?, &profile.job.spec);
+        let live = Live::new(&self.api, Sampling::of(&spec.generation), progress, &frame.prefix);
+        let text_tokens = self.api.tokenize(text).await?;
+        let begun = Begun { live, policy, frame, text, text_tokens, spec, context: self.context_tokens() };
+        progress.send_replace(Progress { input_tokens: admit(&begun.task())?, output_tokens: 0 });
+        self.load(slot, profile, progress).await?;
+        Ok(begun)
+    }
+
+    /// Answers `text` again, led by the answer that is claimed for it.
+    pub async fn audit(
+        &self,
+        profile: &Profile,
+        text: &str,
+        claim: &Value,
+        trail: Option<&str>,
+    ) -> Result<Comparison, Fault> {
+        let progress = watch::Sender::new(Progress::default());
+        self.unless_stalled(&progress, async {
+            let slot = &mut *self.slot.lock().await;
+            let begun = self.begin(slot, profile, text, &progress).await?;
+            let (live, task) = (&begun.live, begun.task());
+            Ok(match &begun.policy {
+                Some(schema) => audit_reading(live, schema, &task, claim).await?,
+                None => audit_writing(live, &Writer::new(live, &profile.schema, &task), &task, claim, trail).await?,
+            })
+        })
+        .await
+    }
+
+    async fn unless_stalled<T>(
+        &self,
+        progress: &watch::Sender<Progress>,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
         tokio::select! {
-            evaluated = evaluate => evaluated,
+            done = work => done,
             cause = stalled(progress.subscribe(), || self.activity(), STALL_TIMEOUT) => Err(Fault::Engine(cause)),
         }
     }
@@ -123,30 +198,22 @@ impl Instance for Session {
 
     async fn infer(&self, profile: &Profile, text: &str, progress: &watch::Sender<Progress>) -> Result<Answer, Fault> {
         let slot = &mut *self.slot.lock().await;
-        let (started, spec) = (Instant::now(), &profile.job.spec);
-        let (schema, frame) = (self.policy_schema(profile)?, self.frame(slot, profile).await?);
-        let task = Task {
-            prefix: &frame.prefix,
-            text,
-            text_tokens: &self.api.tokenize(text).await?,
-            suffix: &frame.suffix,
-            context: self.context_tokens(),
-            max_tokens: spec.generation.max_tokens as usize,
-            max_bytes: spec.limits.max_output_bytes as usize,
-        };
-        let input_tokens = admit(&task)?;
-        progress.send_replace(Progress { input_tokens, output_tokens: 0 });
-        self.load(slot, profile, progress).await?;
+        let started = Instant::now();
+        let begun = self.begin(slot, profile, text, progress).await?;
         let load_ms = started.elapsed().as_millis() as u64;
 
-        let live = Live::new(&self.api, Sampling::of(&spec.generation), progress, &frame.prefix);
-        let Decoded { text, tokens, cut_off } = match schema {
-            Some(schema) => decode::decode(&live, &schema, &task).await?,
-            None => generate(&live, &profile.schema, &task).await?,
+        let (live, task, input_tokens) = (&begun.live, begun.task(), progress.borrow().input_tokens);
+        let (Decoded { text, tokens, cut_off }, trail) = match &begun.policy {
+            Some(schema) => (decode::decode(live, schema, &task).await?, None),
+            None => Writer::new(live, &profile.schema, &task)
+                .answer(&task)
+                .await
+                .map(|(answer, trail)| (answer, Some(trail)))?,
         };
         let prefill_ms = load_ms + live.prefill_ms();
         let decode_ms = (started.elapsed().as_millis() as u64).saturating_sub(prefill_ms);
-        Ok(Answer { text, usage: Usage { input_tokens, output_tokens: tokens as u32, prefill_ms, decode_ms, cut_off } })
+        let usage = Usage { input_tokens, output_tokens: tokens as u32, prefill_ms, decode_ms, cut_off };
+        Ok(Answer { text, usage, trail })
     }
 
     async fn exited(&self) -> String {
@@ -180,14 +247,4 @@ fn admit(task: &Task<'_>) -> Result<u32, Fault> {
         return Err(Fault::Task(Code::InputTooLarge.because(cause)));
     }
     Ok((fixed + input) as u32)
-}
-
-/// One completion under the grammar that the engine makes of the schema's own text. The engine chooses every token,
-/// and each counts against the budget.
-async fn generate(live: &Live<'_>, schema: &str, task: &Task<'_>) -> Result<Decoded, Fault> {
-    let tokens = [task.prefix, &ids(task.text_tokens), task.suffix].concat();
-    let json_schema = Some(serde_json::from_str::<&RawValue>(schema).expect("a profile's schema is JSON"));
-    let request = Request { n_predict: task.max_tokens, json_schema, ..Request::default() };
-    let completion = live.complete(Prompt { tokens: &tokens, read: tokens.len() }, request).await?;
-    Ok(Decoded { text: completion.text, tokens: completion.tokens, cut_off: completion.hit_limit })
 }

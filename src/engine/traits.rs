@@ -88,6 +88,8 @@ pub struct Progress {
 pub struct Answer {
     pub text: String,
     pub usage: Usage,
+    /// What lets an audit follow an answer without a policy.
+    pub trail: Option<String>,
 }
 
 /// What an answer cost.

@@ -140,7 +140,7 @@ pub async fn peer(engine: &Llama, profile: &Profile, texts: &[String], done: imp
         let chat = async {
             let outcome = tokio::time::timeout(PEER_TIMEOUT, chat(&server, profile, text)).await;
             let outcome = outcome.unwrap_or_else(|_| Err(Fault::Engine("the peer timed out".into())));
-            outcome.unwrap_or_else(|fault| Outcome { result: Err(fault), usage: None })
+            outcome.unwrap_or_else(Outcome::from)
         };
         samples.push(timed(chat).await);
         done();
@@ -193,7 +193,8 @@ async fn chat(server: &LlamaServer, profile: &Profile, text: &str) -> Result<Out
         decode_ms: timings.predicted_ms as u64,
         cut_off: choices[0]["finish_reason"] == json!("length"),
     };
-    Ok(Outcome { result: contract::finish(&profile.job, answer.as_bytes()).map_err(Fault::Task), usage: Some(usage) })
+    let result = contract::finish(&profile.job, answer.as_bytes()).map_err(Fault::Task);
+    Ok(Outcome { result, usage: Some(usage), trail: None })
 }
 
 #[cfg(test)]
@@ -203,7 +204,7 @@ mod tests {
     fn run(tasks: &[(u64, u64, u32)], peak_memory_bytes: u64) -> Summary {
         let sample = |&(prefill_ms, decode_ms, output_tokens): &(u64, u64, u32)| {
             let usage = Usage { input_tokens: 1000, output_tokens, prefill_ms, decode_ms, cut_off: false };
-            let outcome = Outcome { result: Err(Fault::Engine(String::new())), usage: Some(usage) };
+            let outcome = Outcome { usage: Some(usage), ..Fault::Engine(String::new()).into() };
             Sample { outcome, elapsed: Duration::from_millis(prefill_ms + decode_ms) }
         };
         let samples = tasks.iter().map(sample).collect();

@@ -166,16 +166,16 @@ impl Coordinator {
     /// A node's own `finish` has passed its answer, so one that fails here is the node's fault.
     fn judge(&self, spec: SpecDigest, ending: Ending) -> Report {
         match (ending, self.context.profiles.get().find_runnable(spec)) {
-            (Ending::Answered { text, usage }, Some(profile)) => {
+            (Ending::Answered { text, usage, trail }, Some(profile)) => {
                 let result = contract::finish(&profile.job, text.as_bytes());
                 let result =
                     result.map_err(|failure| Fault::Engine(format!("the node sent an invalid answer: {failure}")));
-                Report::Ran(Outcome { result, usage })
+                Report::Ran(Outcome { result, usage, trail })
             }
             (Ending::Answered { .. }, None) => {
                 Report::Void(Code::JobSpecNotFound.because("the job spec is not served"))
             }
-            (Ending::Failed { fault, usage }, _) => Report::Ran(Outcome { result: Err(fault), usage }),
+            (Ending::Failed { fault, usage }, _) => Report::Ran(Outcome { usage, ..fault.into() }),
             (Ending::Void(failure), _) => Report::Void(failure),
             (Ending::Lost(cause), _) => Report::Lost(cause),
         }

@@ -251,13 +251,13 @@ impl LeaseKeeper {
 
     fn ending(&self, report: Option<Report>) -> Ending {
         match report {
-            Some(Report::Ran(Outcome { result: Ok(result), usage })) => {
-                Ending::Answered { text: result.as_str().to_owned(), usage }
+            Some(Report::Ran(Outcome { result: Ok(result), usage, trail })) => {
+                Ending::Answered { text: result.as_str().to_owned(), usage, trail }
             }
             _ if self.lifecycle.is_stopping() => {
                 Ending::Void(Code::InferenceFailed.because("interrupted: the node was asked to stop"))
             }
-            Some(Report::Ran(Outcome { result: Err(fault), usage })) => Ending::Failed { fault, usage },
+            Some(Report::Ran(Outcome { result: Err(fault), usage, .. })) => Ending::Failed { fault, usage },
             Some(Report::Void(failure)) => Ending::Void(failure),
             Some(Report::Lost(cause)) => Ending::Lost(cause),
             None => Ending::Lost(Report::DROPPED.into()),

@@ -33,7 +33,7 @@ pub enum Request {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
-    Answered { text: String, usage: Option<Usage> },
+    Answered { text: String, usage: Option<Usage>, trail: Option<String> },
     Failed { fault: Fault, usage: Option<Usage> },
     Void(Failure),
     Lost(String),

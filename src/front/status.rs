@@ -42,6 +42,7 @@ impl FrontState {
             expires_at: task.expires_at_ms(self.context.settings.get().retention).map(|at_ms| at_ms / 1000),
             cause: failure.map(|failure| failure.cause),
             reader_revision: attempt.and_then(|attempt| attempt.reader_revision),
+            trail: attempt.filter(|_| task.can_deliver()).and_then(|attempt| attempt.trail.clone()),
             version: Some(task.version.into()),
             node_behind: self.context.chain_view.lag(),
             state,

@@ -85,6 +85,11 @@ pub enum Event {
     ReaderNoted {
         revision: u32,
     },
+    /// The trail of the answer that is about to be stored. It says nothing to anyone who lacks the input.
+    TrailNoted {
+        number: AttemptNo,
+        trail: String,
+    },
 }
 
 /// Which engine ran an attempt, and with which settings.

@@ -64,6 +64,12 @@ impl Task {
                 }
                 Running
             }
+            (Running, Event::TrailNoted { number, trail }) if self.is_running(number) => {
+                if let Some(attempt) = self.attempts.last_mut() {
+                    attempt.trail = Some(trail);
+                }
+                Running
+            }
             (Running, Event::AttemptFailed { number, failure, owner, usage }) if self.is_running(number) => {
                 self.end_attempt(at_ms, usage, Some((failure.clone(), owner)));
                 if owner == Owner::Task { self.park(failure) } else { Queued }

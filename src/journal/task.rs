@@ -114,6 +114,8 @@ pub struct Attempt {
     pub engine: EngineTag,
     /// None without a decoding policy, and in the records of 0.1.0, which had revision 1.
     pub reader_revision: Option<u32>,
+    /// That of its answer, if the profile has no decoding policy.
+    pub trail: Option<String>,
     pub queued_at_ms: u64,
     pub started_at_ms: u64,
     pub ended_at_ms: Option<u64>,
@@ -130,6 +132,7 @@ impl Attempt {
             number,
             engine,
             reader_revision: None,
+            trail: None,
             queued_at_ms,
             started_at_ms,
             ended_at_ms: None,

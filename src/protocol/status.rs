@@ -65,6 +65,8 @@ pub struct Status {
     pub node_behind: Option<u64>,
     /// Ours: the revision of the reader in the last attempt, if the profile has a decoding policy.
     pub reader_revision: Option<u32>,
+    /// Ours: lets an audit follow a result whose profile has no decoding policy.
+    pub trail: Option<String>,
 }
 
 impl Status {

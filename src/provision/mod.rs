@@ -25,7 +25,7 @@ use std::{env, path::PathBuf};
 use anyhow::Context;
 pub use digest::Stamp;
 pub use download::{DownloadError, Patience, Remote, Size};
-pub use model::{Model, PINNED_MODEL, names_model};
+pub use model::{Model, PINNED_MODEL, model_names, names_model};
 pub use provisioner::Provisioner;
 pub use release::Release;
 pub use runtime::{Origin, Runtime};

@@ -127,6 +127,11 @@ fn describe(metadata: &Metadata, sha256: String, size_bytes: u64) -> ModelSpec {
     }
 }
 
+/// The models that `--model` knows by name.
+pub fn model_names() -> impl Iterator<Item = &'static str> {
+    [PINNED_MODEL].into_iter().chain(CHECKPOINTS.iter().map(|checkpoint| checkpoint.alias))
+}
+
 /// Whether `words` are the SHA-256 of the model's file, its name, or what `--model` calls it.
 pub fn names_model(words: &str, model: &ModelSpec) -> bool {
     if let Ok(sha256) = words.parse::<Sha256>() {
@@ -155,8 +160,8 @@ impl ModelChoice {
             return Ok(Self::Converted(checkpoint));
         }
         std::path::absolute(choice).ok().filter(|path| path.is_file()).map(Self::File).ok_or_else(|| {
-            let names = CHECKPOINTS.each_ref().map(|checkpoint| checkpoint.alias).join(", ");
-            Code::ModelNotFound.because(format!("`{choice}` is neither a file nor one of {PINNED_MODEL}, {names}"))
+            let names = model_names().collect::<Vec<_>>().join(", ");
+            Code::ModelNotFound.because(format!("`{choice}` is neither a file nor one of {names}"))
         })
     }
 }

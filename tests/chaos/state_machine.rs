@@ -22,6 +22,7 @@ fn events() -> Vec<Event> {
         Event::Parked { failure: failure.clone() },
         Event::Retried,
         Event::ReaderNoted { revision: 2 },
+        Event::TrailNoted { number: AttemptNo(1), trail: "Az".into() },
         Event::Cancelled { by: Party::Operator },
         Event::InputExpired,
         Event::ResultDeleted { by: Party::Retention },

@@ -1,6 +1,7 @@
 //! The real `llama-server` running `smollm2-135m`, on the runtime that the product finds by itself.
 
 mod answers;
+mod audit;
 mod exact;
 mod privacy;
 mod process;

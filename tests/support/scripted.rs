@@ -170,7 +170,7 @@ impl Process {
         let token = || progress.send_modify(|progress| progress.output_tokens += 1);
         let said = |text: String, cut_off| {
             let usage = Usage { input_tokens: 100, output_tokens: 20, prefill_ms: 0, decode_ms: 0, cut_off };
-            Ok(Answer { text, usage })
+            Ok(Answer { text, usage, trail: None })
         };
         match act {
             Act::Answer(tokens, pause) => {

@@ -63,18 +63,22 @@ impl SchedulerState {
     async fn close(&mut self, attempt: &OpenAttempt, report: Report, now_ms: u64) {
         let (id, number) = (attempt.task, attempt.number);
         match self.allow_for_stop(report) {
-            Report::Ran(Outcome { result: Ok(result), usage }) => {
+            Report::Ran(Outcome { result: Ok(result), usage, trail }) => {
                 self.retry.blame.task_finished(&attempt.machine);
+                if let Some(trail) = trail {
+                    // Whatever refuses this refuses the result too, and is dealt with there.
+                    _ = self.context.journal.append(id, Event::TrailNoted { number, trail }).await;
+                }
                 self.commit(id, number, &result, stored(usage.unwrap_or_default())).await;
             }
-            Report::Ran(Outcome { result: Err(Fault::Task(failure)), usage }) => {
+            Report::Ran(Outcome { result: Err(Fault::Task(failure)), usage, .. }) => {
                 // An invalid answer shows as well as a valid one that the engine works.
                 if usage.is_some() {
                     self.retry.blame.task_finished(&attempt.machine);
                 }
                 self.fail(id, number, failure, Owner::Task, usage.map(stored));
             }
-            Report::Ran(Outcome { result: Err(fault), usage }) => {
+            Report::Ran(Outcome { result: Err(fault), usage, .. }) => {
                 let owner = self.retry.blame.attempt_failed(attempt, now_ms);
                 self.fail(id, number, fault.into(), owner, usage.map(stored));
             }

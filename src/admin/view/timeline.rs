@@ -70,6 +70,7 @@ fn task_text(event: &Event) -> String {
         Event::Registered { .. } => "input stored; task queued".into(),
         Event::AttemptStarted { number, engine } => format!("attempt {number} started on {}", engine_name(engine)),
         Event::ReaderNoted { revision } => format!("the input is read by revision {revision} of the reader"),
+        Event::TrailNoted { number, .. } => format!("attempt {number} left a trail for audits"),
         Event::AttemptFailed { number, failure, .. } => format!("attempt {number} failed: {failure}"),
         Event::AttemptExcused { number } => {
             format!("attempt {number} does not count: work fails without this task too")

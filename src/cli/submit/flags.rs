@@ -96,7 +96,11 @@ impl ClientFlags {
 
     /// A profile of the catalogue or in a folder, under its pinned job spec. Mbongo's assets are fetched on first use.
     pub async fn known_profile(&self, name: &str) -> anyhow::Result<Profile> {
-        Provisioner::for_user(self.github_mirror.as_deref())?.profile(name).await
+        self.provisioner()?.profile(name).await
+    }
+
+    pub fn provisioner(&self) -> anyhow::Result<Provisioner> {
+        Provisioner::for_user(self.github_mirror.as_deref())
     }
 
     /// Without it a result is still fetched and checked against its receipt, and the report says what is missing.

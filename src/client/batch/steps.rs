@@ -145,6 +145,7 @@ impl Batch<'_> {
     async fn collect(&self, item: &mut Item, status: Status) -> Result<Option<Report>> {
         let (terms, input) = self.terms_and_input(item);
         let (status, report) = self.client.collect(&terms, &item.entry.task(), &input, status).await?;
+        (item.entry.reader_revision, item.entry.trail) = (status.reader_revision, status.trail.clone());
         if status.gave_up() {
             self.record(&mut item.entry, Outcome::TaskFailed, Some(status.failure()))?;
         }

@@ -43,6 +43,12 @@ pub struct Entry {
     /// What the receipt commits to, once that has been verified.
     #[serde(default)]
     pub output_commitment: Option<Commitment>,
+    /// The revision of the reader that wrote the result, as the host gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reader_revision: Option<u32>,
+    /// Lets an audit follow an answer without a policy. It says nothing to anyone who lacks the input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trail: Option<String>,
     /// Null until the host has the task.
     pub outcome: Option<Outcome>,
     pub cause: Option<String>,

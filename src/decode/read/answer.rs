@@ -49,7 +49,7 @@ impl Reader<'_> {
         units.sort_unstable();
         units.dedup();
         let excerpt = self.page.excerpt(&units);
-        let mut transcript = Transcript::new(self.model, self.task, &excerpt, self.task.suffix).await?;
+        let mut transcript = Transcript::new(self.model, self.guide, self.task, &excerpt, self.task.suffix).await?;
         // Half of the budget is held back in equal shares, so that no property can starve a later one.
         let share = self.task.max_tokens / (2 * questions.len().max(1));
         let mut later = questions.len();

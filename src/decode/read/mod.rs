@@ -5,15 +5,10 @@
 mod answer;
 mod notes;
 
-use super::{
-    Model, ModelError, Stop, Task,
-    fit::Draft,
-    transcript::{Choice, Transcript},
-    walk,
-};
+use super::{Model, ModelError, Stop, Task, choice::Choice, fit::Draft, guide::Guide, transcript::Transcript, walk};
 use crate::{
     outline::{self, Doubt, Page, Section, Sorter},
-    profile::schema::{Property, Subject},
+    profile::schema::{Property, Schema, Subject},
 };
 
 /// What opens a note in the margin, as the prompt's examples show it.
@@ -23,18 +18,27 @@ const NO_PROPERTY: &str = "other";
 /// The layout alone sorts any further unknown headings.
 const MAX_HEADINGS_ASKED: usize = 12;
 
-pub struct Reader<'a> {
+/// The answer before it is fitted to its budget. Only an audit has a guide.
+pub async fn draft(
+    model: &dyn Model,
+    schema: &Schema,
+    task: &Task<'_>,
+    guide: Option<&Guide<'_>>,
+) -> Result<Draft, ModelError> {
+    let text = outline::reflow(task.text, &schema.policy);
+    let page = Page::new(&text, &schema.properties, &schema.policy);
+    Reader { model, guide, page, task }.answer().await
+}
+
+struct Reader<'a> {
     model: &'a dyn Model,
+    guide: Option<&'a Guide<'a>>,
     page: Page<'a>,
     task: &'a Task<'a>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(model: &'a dyn Model, page: Page<'a>, task: &'a Task<'a>) -> Self {
-        Self { model, page, task }
-    }
-
-    pub async fn answer(mut self) -> Result<Draft, ModelError> {
+    async fn answer(mut self) -> Result<Draft, ModelError> {
         let mut draft = Draft::default();
         let sorter = Sorter::new(&self.page);
         if !sorter.knows_a_list(&self.page) && self.refuses_text().await? {
@@ -52,7 +56,7 @@ impl<'a> Reader<'a> {
 
     /// A transcript in which the model has read these units and starts a note.
     async fn note_on(&self, units: &[usize]) -> Result<Transcript<'a>, ModelError> {
-        let mut transcript = Transcript::new(self.model, self.task, &self.page.excerpt(units), &[]).await?;
+        let mut transcript = Transcript::new(self.model, self.guide, self.task, &self.page.excerpt(units), &[]).await?;
         transcript.write(NOTE);
         Ok(transcript)
     }

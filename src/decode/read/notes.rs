@@ -8,8 +8,8 @@ use super::{NO_PROPERTY, Reader, unless_spent};
 use crate::{
     decode::{
         ModelError, Stop,
+        choice::Choice,
         fit::Draft,
-        transcript::Choice,
         walk::{self, Walker},
     },
     outline::{self, Entry, EntryFields, Precedent},

@@ -1,18 +1,14 @@
 //! A string in the model's own words.
 
-use super::{Transcript, inexact};
-use crate::decode::{ModelError, Stop, StringRule};
+use serde_json::Value;
 
-/// A JSON string as far as it has been written.
-#[derive(Default)]
-struct Draft {
-    string: String,
-    is_closed: bool,
-}
+use super::{Transcript, draft::Draft, inexact, led::OpenString};
+use crate::decode::{ModelError, Stop, StringRule};
 
 impl Transcript<'_> {
     /// Returns the string, which is left for the caller to write.
     pub async fn compose(&mut self, max_chars: usize) -> Result<String, Stop> {
+        self.guide.inspect(|guide| guide.begin(&self.sealed, self.read, &self.open));
         // An empty string is often one token with what follows it, which the model can only pick if the opening quote
         // is left to it.
         let (path, spelled) = self.shared(&["\"A", "\"\",", "\"\"}", "\"\"]"]).await?;
@@ -25,7 +21,9 @@ impl Transcript<'_> {
                 max_chars: max_chars - draft.string.chars().count(),
                 max_tokens: self.room(&tokens)?,
             };
-            let (sampled, mut more) = self.model.compose(self.prompt(&tokens), &rule).await?;
+            let own = self.model.compose(self.prompt(&tokens), &rule).await?;
+            let (sampled, mut more) =
+                self.led(&tokens, &OpenString { lead: &lead, json: &json, max_chars }, &own.1).await?.unwrap_or(own);
             // The token with a quote may go on to open an escape, which is then written again.
             let backslashes = more.len() - more.trim_end_matches('\\').len();
             if backslashes % 2 == 1 {
@@ -40,16 +38,7 @@ impl Transcript<'_> {
                 None => return Err(ModelError("engine ignored its grammar".into()).into()),
             };
         }
+        self.guide.inspect(|guide| guide.end(Value::from(draft.string.as_str()).to_string(), true));
         Ok(draft.string)
-    }
-}
-
-impl Draft {
-    fn parse(json: &str, lead: &str) -> Option<Self> {
-        let Some(body) = json.strip_prefix(lead) else { return lead.starts_with(json).then(Self::default) };
-        let closed = format!("\"{body}\"");
-        let mut strings = serde_json::Deserializer::from_str(&closed).into_iter::<String>();
-        let string = strings.next()?.ok()?;
-        Some(Self { string, is_closed: strings.byte_offset() < closed.len() })
     }
 }

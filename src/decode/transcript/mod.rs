@@ -2,23 +2,21 @@
 //! asked only where there is a choice, and always at a boundary where its tokenizer would put one.
 
 mod compose;
+mod draft;
+mod led;
 
-use super::{Model, Prompt, Stop, Task};
+use super::{
+    Model, Prompt, RANKED_TOKENS, Stop, Task,
+    choice::{Choice, Way, fitting, heaviest},
+    guide::Guide,
+};
 use crate::{
     decode::{Candidate, ModelError, Token, TokenId, ids},
     outline::weights::NEGLIGIBLE,
 };
 
-/// How many of the likeliest tokens are read. Any other counts as no likelier than the last of these.
-const RANKED_TOKENS: usize = 64;
 /// The engine needs room for the token that it samples, and for one more.
 const CONTEXT_MARGIN: usize = 2;
-
-/// One way to go on. Its weight multiplies the model's probability. No choice may start another.
-pub struct Choice {
-    pub text: String,
-    pub weight: f32,
-}
 
 /// A place to which the transcript can go back.
 pub struct Mark {
@@ -28,6 +26,7 @@ pub struct Mark {
 
 pub struct Transcript<'a> {
     model: &'a dyn Model,
+    guide: Option<&'a Guide<'a>>,
     sealed: Vec<TokenId>,
     /// The text after `sealed`, whose tokens may still depend on what follows.
     open: String,
@@ -43,6 +42,7 @@ impl<'a> Transcript<'a> {
     /// The profile's prompt, an excerpt of the input, and `ending`. Nothing is evaluated until there is a choice.
     pub async fn new(
         model: &'a dyn Model,
+        guide: Option<&'a Guide<'a>>,
         task: &Task<'_>,
         excerpt: &str,
         ending: &[TokenId],
@@ -50,7 +50,7 @@ impl<'a> Transcript<'a> {
         let excerpt = if excerpt.is_empty() { Vec::new() } else { ids(&model.tokenize(excerpt).await?) };
         let sealed = [task.prefix, &excerpt, ending].concat();
         let (read, context, allowance) = (sealed.len(), task.context, task.max_tokens);
-        Ok(Self { model, sealed, open: String::new(), read, context, sampled: 0, allowance })
+        Ok(Self { model, guide, sealed, open: String::new(), read, context, sampled: 0, allowance })
     }
 
     pub fn write(&mut self, text: &str) {
@@ -70,6 +70,7 @@ impl<'a> Transcript<'a> {
     /// Writes the choice that the model prefers, and returns its index. Every decision of the model but its own
     /// words is made here.
     pub async fn decide(&mut self, choices: &[Choice]) -> Result<usize, Stop> {
+        self.guide.inspect(|guide| guide.begin(&self.sealed, self.read, &self.open));
         let mut live: Vec<usize> = (0..choices.len()).collect();
         // Of equal texts the heaviest stays, and of equal weights the first.
         live.sort_by(|a, b| {
@@ -80,6 +81,7 @@ impl<'a> Transcript<'a> {
             let best = heaviest(choices, &live);
             live.retain(|at| choices[*at].weight >= choices[best].weight * NEGLIGIBLE);
             if live.len() <= 1 {
+                self.guide.inspect(|guide| guide.end(choices[best].text.clone(), false));
                 self.write(&choices[best].text);
                 return Ok(best);
             }
@@ -94,12 +96,8 @@ impl<'a> Transcript<'a> {
         let (mut path, mut spelled) = self.shared(&ends).await?;
         // Each turn spells at least one more byte of a choice.
         loop {
-            let Some((token, fitting)) = self.next_token(&path, &spelled, choices, live).await? else {
-                return Ok(vec![heaviest(choices, live)]);
-            };
-            if fitting.len() < live.len() {
-                return Ok(fitting.to_vec());
-            }
+            let Way { token, fitting, .. } = self.next_way(&path, &spelled, choices, live).await?;
+            let Some(token) = token.filter(|_| fitting.len() == live.len()) else { return Ok(fitting.to_vec()) };
             path.push(token.id);
             spelled.extend(token.bytes);
             if let Some(empty) = self.passed_empty_string(&path, &spelled, choices, live).await? {
@@ -125,27 +123,33 @@ impl<'a> Transcript<'a> {
     }
 
     /// The best next token after `path`, whose text is `spelled`, and the choices that it leaves.
-    /// None if the model favours no choice enough to outweigh the heaviest.
-    async fn next_token<'l>(
+    /// It has no token if the model favours no choice enough to outweigh the heaviest.
+    async fn next_way<'l>(
         &mut self,
         path: &[TokenId],
         spelled: &[u8],
         choices: &[Choice],
         live: &'l [usize],
-    ) -> Result<Option<(Candidate, &'l [usize])>, Stop> {
+    ) -> Result<Way<'l>, Stop> {
         let tokens = [&self.sealed, path].concat();
         self.room(&tokens)?;
         self.sampled += 1;
         let candidates = self.model.rank(self.prompt(&tokens), RANKED_TOKENS).await?;
-        let unranked = candidates.get(RANKED_TOKENS - 1).and_then(|last| last.logprob).unwrap_or(f32::NEG_INFINITY);
-        let to_beat = unranked + choices[heaviest(choices, live)].weight.ln();
-        let scored = candidates.into_iter().filter(|token| !token.bytes.is_empty()).filter_map(|token| {
+        let unranked = candidates.get(RANKED_TOKENS - 1).map_or(f32::NEG_INFINITY, Candidate::odds);
+        let unranked_way =
+            |one: &'l [usize]| Way { token: None, score: unranked + choices[one[0]].weight.ln(), fitting: one };
+        let mut ways: Vec<_> = live.chunks(1).map(unranked_way).collect();
+        ways.extend(candidates.into_iter().filter(|token| !token.bytes.is_empty()).filter_map(|token| {
             let fitting = fitting(&[spelled, &token.bytes].concat(), self.open.as_bytes(), choices, live);
             let weight = fitting.iter().map(|at| choices[*at].weight).reduce(f32::max)?;
-            Some((token.logprob? + weight.ln(), token, fitting))
-        });
-        let best = scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, ..)| *score >= to_beat);
-        Ok(best.map(|(_, token, fitting)| (token, fitting)))
+            Some(Way { score: token.logprob? + weight.ln(), token: Some(token), fitting })
+        }));
+        let heaviest = heaviest(choices, live);
+        let to_beat = live.iter().position(|at| *at == heaviest).unwrap_or_default();
+        let contenders = [to_beat].into_iter().chain(live.len()..ways.len());
+        let own = contenders.max_by(|a, b| ways[*a].score.total_cmp(&ways[*b].score)).unwrap_or(to_beat);
+        let taken = self.guide.map_or(Ok(own), |guide| guide.pick(&tokens, choices, live, &ways, own))?;
+        Ok(ways.swap_remove(taken))
     }
 
     /// The tokens with which the open text starts whichever of `sequels` follows it, and their text.
@@ -187,26 +191,6 @@ impl<'a> Transcript<'a> {
     fn prompt<'t>(&self, tokens: &'t [TokenId]) -> Prompt<'t> {
         Prompt { tokens, read: self.read }
     }
-}
-
-/// Of equal weights, the first.
-fn heaviest(choices: &[Choice], live: &[usize]) -> usize {
-    let by_weight = |a: &usize, b: &usize| choices[*a].weight.total_cmp(&choices[*b].weight).then(b.cmp(a));
-    live.iter().copied().max_by(by_weight).unwrap_or_default()
-}
-
-/// The sorted choices in `live` that agree with `written` when each follows `open`.
-fn fitting<'l>(written: &[u8], open: &[u8], choices: &[Choice], live: &'l [usize]) -> &'l [usize] {
-    let Some(written) = written.strip_prefix(open) else {
-        return if open.starts_with(written) { live } else { &[] };
-    };
-    let text = |at: &usize| choices[*at].text.as_bytes();
-    let start = live.partition_point(|at| text(at) < written);
-    // A token may run past the end of a choice, which then sorts just before it.
-    if start > 0 && written.starts_with(text(&live[start - 1])) {
-        return &live[start - 1..start];
-    }
-    &live[start..start + live[start..].partition_point(|at| text(at).starts_with(written))]
 }
 
 fn spell(tokens: &[Token]) -> Vec<u8> {

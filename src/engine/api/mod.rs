@@ -2,6 +2,7 @@
 //! made here says what went wrong and never what was said.
 
 mod sampling;
+mod steps;
 #[cfg(test)]
 mod tests;
 
@@ -54,6 +55,9 @@ pub struct Request<'a> {
     pub grammar: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub json_schema: Option<&'a RawValue>,
+    /// The start of the answer, with which the prompt ends. The schema's grammar goes on after it.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub generation_prompt: &'a str,
     pub stop: &'a [&'a str],
     pub n_probs: usize,
     pub logit_bias: &'a [(TokenId, f32)],
@@ -72,6 +76,8 @@ struct Streamed<'a> {
 pub struct Completion {
     /// Includes the stop word that ended it, and all of the token that completed that word.
     pub text: String,
+    /// The text as it came: a token at a time, or as many as end a character.
+    pub pieces: Vec<String>,
     pub tokens: usize,
     pub hit_limit: bool,
     /// The likeliest first tokens, if `n_probs` asked for them.
@@ -249,6 +255,7 @@ impl Api {
             }
             last_token = event.tokens.last().copied().or(last_token);
             completion.text.push_str(&event.content);
+            completion.pieces.extend(Some(event.content).filter(|piece| !piece.is_empty()));
             if !event.stopping_word.is_empty() {
                 completion.text.push_str(&event.stopping_word);
                 self.finish_token(&mut completion.text, last_token.ok_or_else(malformed)?).await?;
