@@ -50,7 +50,8 @@ impl Later<'_> {
             fs::read_dir(path)?;
             ensure!(self.is_old_folder(path), "it is no data folder of this vault.key");
             let scratch = tempfile::tempdir_in(&self.scratch).context("cannot make a working folder")?;
-            old_folder(path).read_into(withdrawals, self.since_ms, scratch.path())
+            let read = old_folder(path).read_into(withdrawals, self.since_ms, scratch.path());
+            read.context("cannot make a working copy of its journal in the new data folder")?
         } else {
             withdrawals.read_export(Export::open(BufReader::new(File::open(path)?), self.key)?)
         };

@@ -22,10 +22,12 @@ use crate::{
 };
 
 /// Where to learn of the tasks that were cancelled, and the results that were deleted, since the export.
-pub enum LaterSources {
-    /// These, and whatever is found beside the data folder and beside the export.
-    FoundAnd(Vec<PathBuf>),
-    Only(Vec<PathBuf>),
+pub struct LaterSources {
+    pub named: Vec<PathBuf>,
+    /// Whether to look for more, beside the data folder and beside the export.
+    pub search: bool,
+    /// Whether only a record counts, and not a file that a damaged folder lacks.
+    pub proven_only: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -75,16 +77,17 @@ fn consult(
     data_dir: &DataDir,
     file: &Path,
 ) -> anyhow::Result<(Withdrawals, Vec<Consulted>)> {
-    let (mut paths, named) = match sources {
-        LaterSources::FoundAnd(named) => (later.find(data_dir.path(), file), named),
-        LaterSources::Only(named) => (Default::default(), named),
-    };
+    let LaterSources { named, search, proven_only } = sources;
+    let mut paths = if search { later.find(data_dir.path(), file) } else { Default::default() };
     // A pipe has no canonical path.
     paths.extend(named.into_iter().map(|path| path.canonicalize().unwrap_or(path)));
     let (mut withdrawals, mut consulted) = (Withdrawals::default(), Vec::new());
     for path in paths {
         let read = later.read(&path, &mut withdrawals);
         consulted.push(read.with_context(|| format!("cannot read later deletions from {}", path.display()))?);
+    }
+    if proven_only {
+        withdrawals.presume_none();
     }
     Ok((withdrawals, consulted))
 }

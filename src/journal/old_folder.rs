@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashSet,
-    fs,
+    fs, io,
     ops::ControlFlow,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
@@ -43,10 +43,11 @@ impl OldFolder {
         self.remains().pieces().any(|piece| String::from_utf8_lossy(&piece).contains(&fingerprint))
     }
 
-    /// Says whether the journal was whole. A copy of it is made in `scratch`. `since_ms` is the time of the export.
-    pub fn read_into(&self, withdrawals: &mut Withdrawals, since_ms: u64, scratch: &Path) -> bool {
+    /// Says whether the journal was whole. A copy of it is made in `scratch`; if that cannot be, nothing is known of
+    /// it, which is an error. `since_ms` is the time of the export.
+    pub fn read_into(&self, withdrawals: &mut Withdrawals, since_ms: u64, scratch: &Path) -> io::Result<bool> {
         let by_sled = AssertUnwindSafe(|| self.read_by_sled(withdrawals, &scratch.join("journal")));
-        let reading = catch_unwind(by_sled).unwrap_or_default();
+        let reading = catch_unwind(by_sled).unwrap_or_else(|_| Ok(Reading::default()))?;
         // Whatever sled says, since it may pass over a damaged stretch of its log without a word.
         self.salvage(withdrawals, reading.links);
         if !reading.is_whole
@@ -55,15 +56,15 @@ impl OldFolder {
             accounted_for.extend(reading.up_to_date);
             withdrawals.note_vault(OldVault { accounted_for });
         }
-        reading.is_whole
+        Ok(reading.is_whole)
     }
 
     fn remains(&self) -> Remains {
         Remains(self.journal.clone())
     }
 
-    fn read_by_sled(&self, withdrawals: &mut Withdrawals, copy: &Path) -> Reading {
-        let Ok((store, is_current)) = self.remains().open_copy(copy) else { return Reading::default() };
+    fn read_by_sled(&self, withdrawals: &mut Withdrawals, copy: &Path) -> io::Result<Reading> {
+        let Some((store, is_current)) = self.remains().open_copy(copy)? else { return Ok(Reading::default()) };
         let mut reading = Reading { is_whole: is_current, ..Reading::default() };
         // In parts, so that a damaged page does not hide the tasks after it.
         for first_byte in 0..=u8::MAX {
@@ -83,7 +84,7 @@ impl OldFolder {
             });
             reading.is_whole &= scanned.is_ok();
         }
-        reading
+        Ok(reading)
     }
 
     fn salvage(&self, withdrawals: &mut Withdrawals, mut known_links: HashSet<Hash>) {

@@ -88,6 +88,11 @@ impl Withdrawals {
         self.vaults.push(vault);
     }
 
+    /// Keeps the withdrawals of which a record was found.
+    pub fn presume_none(&mut self) {
+        self.vaults.clear();
+    }
+
     pub(super) fn rule_on(&mut self, exported: History, now_ms: u64) -> Ruling {
         let id = exported.task.id;
         let finds = arrival(&exported.records).and_then(|arrival| self.unnamed.get_mut(&arrival));

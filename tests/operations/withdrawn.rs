@@ -13,7 +13,7 @@ use mbongo_worker::{
     client::FrontClient,
     data_dir::DataDir,
     ids::TaskId,
-    journal::{Event, Party, State},
+    journal::{Event, OldFolder, Party, State, Withdrawals},
     protocol::{self, ErrorCode, Watch},
 };
 use serde_json::{Value, json};
@@ -184,6 +184,32 @@ async fn a_damaged_old_folder_still_tells() {
             fs::write(path, bytes).unwrap();
         }
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn presumed_withdrawals_can_be_left_out_and_proven_ones_stay() {
+    let after = Aftermath::new().await;
+    fs::write(after.old().journal().join("conf"), [0xaa; 100]).unwrap();
+    fs::remove_file(after.old().vault().join(format!("{}.result", after.kept))).unwrap();
+    let presuming = after.target("one/data");
+    let later = format!("--later {}", after.old().path().display());
+    let said = run(&presuming, &format!("journal import {} {later}", after.export.display())).await.ok();
+    assert!(said.contains("again with --proven-only") && !has_file(&presuming, after.kept), "{said}");
+
+    let target = after.target("two/data");
+    let said = after.import(&target, &format!("{later} --proven-only")).await;
+    assert_eq!(json!([said["withdrawn"], said["presumed_withdrawn"]]), json!([4, 0]));
+    after.assert_withdrawn(&target, "proven only").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_old_folder_that_cannot_be_copied_is_not_taken_for_a_damaged_one() {
+    let mut host = TestHost::start().await;
+    host.stop().await;
+    let old = OldFolder { journal: host.data_dir.journal(), vault: host.data_dir.vault() };
+    let (folder, no_folder) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    assert!(old.read_into(&mut Withdrawals::default(), 0, folder.path()).unwrap());
+    old.read_into(&mut Withdrawals::default(), 0, no_folder.path()).unwrap_err();
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -95,7 +95,7 @@ fn print_withdrawals(Restored { imported, consulted }: &Restored) {
     if imported.presumed_withdrawn > 0 {
         output::line(format!(
             "{} more are taken for such, since the damaged folder lacks their files; if it has only lost those, \
-             import into an empty folder again with --no-search",
+             import into an empty folder again with --proven-only",
             imported.presumed_withdrawn
         ));
     }

@@ -64,6 +64,9 @@ enum Command {
         /// Look for no old folder beside the data folder, and for no later export beside this one
         #[arg(long)]
         no_search: bool,
+        /// Keep a task withdrawn only if a record says so, and not because a damaged old folder lacks its files
+        #[arg(long)]
+        proven_only: bool,
     },
 }
 
@@ -78,8 +81,8 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
         Command::Tail { lines } => read::tail(data_dir, lines.into(), json).await,
         Command::Check => backup::check(data_dir, json).await,
         Command::Export { file, skip_damaged } => backup::export(data_dir, &file, skip_damaged, json).await,
-        Command::Import { file, later, no_search } => {
-            let later = if no_search { LaterSources::Only(later) } else { LaterSources::FoundAnd(later) };
+        Command::Import { file, later, no_search, proven_only } => {
+            let later = LaterSources { named: later, search: !no_search, proven_only };
             backup::import(data_dir, &file, later, json).await
         }
     }?;
