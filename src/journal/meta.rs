@@ -59,6 +59,9 @@ pub struct Start {
     /// The lowest block whose tasks have been journalled.
     pub first: u64,
     pub extension: Option<Extension>,
+    /// Version 0.1.0 kept no such record, so a folder of its making may have read lower blocks too.
+    #[serde(default)]
+    pub may_be_lower: bool,
 }
 
 /// A reading from a lower block that has not reached the cursor yet.

@@ -2,8 +2,9 @@
 
 use mbongo_worker::{
     chain::{Chain, Key},
+    clock::now_ms,
     ids::{ObjectRef, TaskId, random},
-    journal::{Change, Extension, Start, State},
+    journal::{Change, Cursor, Extension, Forgotten, Start, State},
 };
 
 use crate::{
@@ -52,6 +53,15 @@ impl Moved {
         self.host.until(id, State::Anchored).await;
     }
 
+    /// Makes the folder one that has read the chain, has none of the tasks, and does not know where it began.
+    async fn leave_start_unrecorded(&self, forgotten: Forgotten) {
+        let tip = self.host.chain.height().await.unwrap();
+        let hash = self.host.chain.blocks(tip..=tip).await.unwrap()[0].hash();
+        let cursor = Cursor { blocks: vec![(tip, hash)], ..Cursor::default() };
+        let journal = self.host.data_dir.open_journal().await.unwrap();
+        journal.write(vec![Change::meta(&cursor), Change::meta(&forgotten)]).await.unwrap();
+    }
+
     /// The states of the three tasks, once the host has read to the tip.
     async fn start_at(&mut self, height: Option<u64>) -> [Option<State>; 3] {
         self.host.config.settings.start_height = height;
@@ -72,7 +82,7 @@ async fn tasks_are_taken_from_the_start_height_on_and_a_later_one_skips_nothing(
     moved.host.config.front.allowed = vec![Key::from_seed([7; 32]).address()];
     assert_eq!(moved.start_at(Some(height)).await, [None; 3]);
     moved.host.config.front.allowed.push(Key::dev_funder().address());
-    assert_eq!(moved.start_at(Some(height)).await, [None, SEEN, ANCHORED]);
+    assert_eq!(moved.start_at(Some(height + 1)).await, [None, SEEN, ANCHORED]);
     moved.run(waiting).await;
 
     moved.host.stop().await;
@@ -99,6 +109,18 @@ async fn a_lower_height_adds_older_tasks_once_and_brings_back_no_forgotten_one()
     run(&moved.host.data_dir, &format!("journal import {}", export.display())).await.ok();
     assert_eq!(moved.start_at(Some(height)).await, [None, None, ANCHORED]);
     assert_eq!(moved.start_at(Some(0)).await, [SEEN, None, ANCHORED]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_folder_that_does_not_know_where_it_began_takes_only_tasks_that_it_cannot_have_forgotten() {
+    let mut old = Moved::new().await;
+    old.leave_start_unrecorded(Forgotten::Before(now_ms())).await;
+    assert_eq!(old.start_at(Some(old.tasks[2].1)).await, [None; 3]);
+    assert_eq!(old.start_at(Some(0)).await, [None; 3]);
+
+    let mut young = Moved::new().await;
+    young.leave_start_unrecorded(Forgotten::Unknown).await;
+    assert_eq!(young.start_at(Some(0)).await, [SEEN, SEEN, ANCHORED]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

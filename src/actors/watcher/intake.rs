@@ -10,7 +10,7 @@ use crate::{
         policy::unregistered::{self, Unregistered},
     },
     chain::{Block, ComputeTask, Payload},
-    journal::{self, Change, Event, Filter, State, Submitters, Tally},
+    journal::{self, Change, Event, Filter, Start, State, Submitters, Tally},
 };
 
 /// How far back the tasks of a newly allowed key are looked for: almost six days of five-second blocks.
@@ -76,7 +76,7 @@ impl Intake {
         let Some(followed) = self.followed.clone().filter(|followed| *followed != self.allowed) else {
             return Ok(true);
         };
-        let after = self.looked_back_to.unwrap_or(self.look_back_after(read_height));
+        let after = self.looked_back_to.unwrap_or(self.look_back_after(read_height)?);
         let blocks = pages.read(&*self.context.chain, after, read_height).await?;
         let Some(last) = blocks.last() else {
             self.context.journal.write(vec![Change::meta(&self.allowed)]).await?;
@@ -97,9 +97,12 @@ impl Intake {
         Ok(false)
     }
 
-    fn look_back_after(&self, read_height: u64) -> u64 {
-        let before_start = self.context.settings.get().start_height.unwrap_or(0).saturating_sub(1);
-        read_height.saturating_sub(LOOK_BACK_BLOCKS).max(before_start)
+    /// A start height that was raised hides no block that the folder has read.
+    fn look_back_after(&self, read_height: u64) -> Result<u64, journal::Error> {
+        let start = self.context.journal.meta::<Start>()?.filter(|start| !start.may_be_lower);
+        let wanted = self.context.settings.get().start_height.unwrap_or(0);
+        let lowest = wanted.min(start.map_or(0, |start| start.first));
+        Ok(read_height.saturating_sub(LOOK_BACK_BLOCKS).max(lowest.saturating_sub(1)))
     }
 
     /// Past the limit, forgets a quarter of it too, so that a flood does not cost a listing for each block.
