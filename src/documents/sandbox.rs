@@ -27,7 +27,7 @@ enum Answer {
 }
 
 pub fn extract(bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<String, DocumentError> {
-    let mut command = Command::new("/proc/self/exe");
+    let mut command = without_variables("/proc/self/exe");
     command.arg(HELPER_ARGUMENT).args(encoding.map(Encoding::name));
     // A panic's message can quote the document.
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -43,6 +43,13 @@ pub fn extract(bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<Stri
             MAX_MEMORY_BYTES >> 20
         ))),
     }
+}
+
+/// They may hold secrets, which a process that reads strangers' files must not have.
+fn without_variables(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear();
+    command
 }
 
 /// Does the helper's work if this process was started as one. A program that reads documents calls it first.
@@ -63,4 +70,12 @@ fn serve() -> anyhow::Result<()> {
         Err(error) => Answer::Unreadable(error.to_string()),
     };
     Ok(serde_json::to_writer(io::stdout(), &answer)?)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_helper_inherits_no_variable() {
+        assert!(super::without_variables("/usr/bin/env").output().unwrap().stdout.is_empty());
+    }
 }

@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::Context;
 use flate2::read::GzDecoder;
-use tokio::process::Command;
 
 use super::{
     DownloadError, Origin, Provisioner, Runtime,
@@ -137,7 +136,7 @@ impl Provisioner {
         let prefix = entry.dir.join(FILES);
         cache::remove(&prefix)?;
         let _spinner = progress::spinner(format!("Installing conda-forge's llama.cpp with {}", conda.display()));
-        let mut create = Command::new(conda);
+        let mut create = tool::installer(conda, std::env::vars_os());
         create.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
         // Hard links would share damage with conda's package cache, and so with the next installation.
         create.arg(&prefix).args(["--copy", "llama.cpp=*=cpu*"]);

@@ -1,7 +1,7 @@
 //! Runs the other programs that provisioning needs, each with a time limit.
 
 use std::{
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     process::{ExitStatus, Stdio},
     time::Duration,
 };
@@ -22,6 +22,13 @@ pub fn bare(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// An installer needs the user's `variables`, such as a proxy. It gets none of this program's, which may hold secrets.
+pub fn installer(program: impl AsRef<OsStr>, variables: impl Iterator<Item = (OsString, OsString)>) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs(variables.filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"MBONGO_")));
+    command
+}
+
 /// The exit status, and stdout followed by stderr.
 pub async fn run(command: &mut Command, limit: Duration) -> anyhow::Result<(ExitStatus, String)> {
     let output = tokio::time::timeout(limit, command.stdin(Stdio::null()).kill_on_drop(true).output()).await;
@@ -38,4 +45,16 @@ pub async fn succeed(command: &mut Command, limit: Duration) -> anyhow::Result<S
     let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n");
     ensure!(status.success(), "{} failed ({status}): {last}", command.as_std().get_program().display());
     Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_installer_gets_every_variable_but_ours() {
+        let names = ["MBONGO_WORKER_NODE_TOKEN", "https_proxy", "MBONGO_WORKER_NATS_URL"];
+        let mut command = installer("/usr/bin/env", names.into_iter().map(|name| (name.into(), "value".into())));
+        assert_eq!(command.output().await.unwrap().stdout, b"https_proxy=value\n");
+    }
 }
