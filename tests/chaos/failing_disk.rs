@@ -201,6 +201,7 @@ async fn a_full_disk_serves_anchored_results_and_the_host_goes_on_once_it_is_fre
 
     // A command on the stopped host blames the disk, and leaves a folder that opens.
     host.stop().await;
+    disk.settle().await;
     let filler = disk.fill();
     let refusal = format!("{:#}", host.try_restart().await.unwrap_err());
     assert!(refusal.contains("No space left") && !refusal.contains("backup"), "{refusal}");

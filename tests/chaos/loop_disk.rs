@@ -10,6 +10,8 @@ use std::{
 use anyhow::{Context, ensure};
 use tempfile::TempDir;
 
+use crate::support::eventually;
+
 const DISK_BYTES: u64 = 32 << 20;
 /// ext4 would otherwise commit every 5 s: that would hide a missing fsync, and change the image as it is copied.
 const MOUNT_OPTIONS: &str = "loop,commit=600,noauto_da_alloc";
@@ -51,14 +53,24 @@ impl LoopDisk {
         self.mount().unwrap();
     }
 
+    /// Waits until no file is open, and mounts the disk afresh. No block is then held that could come free later.
+    pub async fn settle(&self) {
+        eventually("the disk's files to close", async || run(Command::new("umount").arg(self.path())).ok()).await;
+        self.mount().unwrap();
+    }
+
     /// Leaves no free block, until the returned file drops.
     pub fn fill(&self) -> File {
         let mut filler = tempfile::tempfile_in(self.path()).unwrap();
-        for bytes in [1 << 20, 4 << 10] {
-            while filler.write_all(&vec![1; bytes]).is_ok() {}
-            filler.sync_all().unwrap();
+        while filler.write_all(&vec![1; 1 << 20]).is_ok() {}
+        // ext4 gives back what was deleted or reserved only when it commits.
+        loop {
+            run(Command::new("sync").arg("--file-system").arg(self.path())).unwrap();
+            let blocks_added = std::iter::from_fn(|| filler.write_all(&[1; 4 << 10]).ok()).count();
+            if blocks_added == 0 {
+                return filler;
+            }
         }
-        filler
     }
 
     fn image(&self) -> PathBuf {
