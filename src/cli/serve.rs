@@ -127,7 +127,7 @@ async fn start(args: &Args, common: &Common) -> anyhow::Result<Started> {
     let mut listeners = Listeners::bind(&data_dir, front, args.admin_listen).await?;
     let gateway_options = args.gateway.map(|listen| GatewayOptions { listen, ..GatewayOptions::default() });
     let gateway = gateway_options.map(|options| gateway::start(options, common)).transpose()?;
-    check_chain(&chain, args).await?;
+    check_chain(&chain, &key, args).await?;
     let link = args.fleet.connect(&data_dir, files::read_or_create_key).await?;
 
     let pin = journal.meta::<journal::Pin>()?.filter(|_| !args.repin);
@@ -165,15 +165,19 @@ fn wrong_setting(error: impl Into<anyhow::Error>) -> anyhow::Error {
 }
 
 /// A node that is down is no reason not to start, since inference needs none.
-async fn check_chain(chain: &NodeClient, args: &Args) -> anyhow::Result<()> {
-    match tokio::time::timeout(NETWORK_CHECK_LIMIT, check_network(chain, &args.chain.network()?)).await {
-        Ok(Ok(())) => {}
+async fn check_chain(chain: &NodeClient, executor: &Key, args: &Args) -> anyhow::Result<()> {
+    let network = args.chain.network()?;
+    let by_rpc = tokio::time::timeout(NETWORK_CHECK_LIMIT, check_network(chain, &network));
+    let by_rest = tokio::time::timeout(NETWORK_CHECK_LIMIT, chain.account(executor.address()));
+    match tokio::join!(by_rpc, by_rest) {
         // Not as a wrong setting: the node's operator may put it right, and a service manager then starts the host.
-        Ok(Err(NetworkError::Node(barred @ ChainError::Barred(_)))) => return Err(barred.into()),
-        Ok(Err(NetworkError::Node(_))) | Err(_) => {
+        (Ok(Err(NetworkError::Node(barred @ ChainError::Barred(_)))), _)
+        | (_, Ok(Err(barred @ ChainError::Barred(_)))) => return Err(barred.into()),
+        (Ok(Ok(())), _) => {}
+        (Ok(Err(NetworkError::Node(_))) | Err(_), _) => {
             tracing::warn!("the node does not answer, so its era and chain id are unchecked")
         }
-        Ok(Err(wrong)) => return Err(wrong_setting(wrong)),
+        (Ok(Err(wrong)), _) => return Err(wrong_setting(wrong)),
     }
     Ok(())
 }

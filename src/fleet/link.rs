@@ -11,6 +11,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::wire::{Reply, Request};
 use crate::{
     ids::{Hash, SpecDigest, blake3_of},
+    tls,
     vault::SealKey,
 };
 
@@ -27,7 +28,7 @@ pub struct LinkOptions {
     pub url: String,
     /// A NATS `.creds` file.
     pub credentials: Option<PathBuf>,
-    /// The certificate authority to trust instead of the system's.
+    /// The broker's own certificate or its authority's, to trust instead of the system's authorities.
     pub ca: Option<PathBuf>,
     /// A client certificate and its key.
     pub identity: Option<(PathBuf, PathBuf)>,
@@ -130,9 +131,8 @@ impl LinkOptions {
             options = options.credentials_file(path).await.with_context(|| format!("cannot use {}", path.display()))?;
         }
         if let Some(ca) = &self.ca {
-            options = options.add_root_certificates(ca.clone());
-        }
-        if let Some((certificate, key)) = &self.identity {
+            options = options.tls_client_config(tls::broker_config(ca, self.identity.clone())?);
+        } else if let Some((certificate, key)) = &self.identity {
             options = options.add_client_certificate(certificate.clone(), key.clone());
         }
         Ok(options)

@@ -3,7 +3,7 @@
 use tokio_rustls::{TlsAcceptor, rustls::pki_types::CertificateDer};
 
 use super::options::{Limits, Options, Tls};
-use crate::{certificate_validity::Validity, journal::Submitters};
+use crate::{certificate_validity::Validity, journal::Submitters, tls};
 
 pub struct Access {
     pub allowed: Submitters,
@@ -21,7 +21,7 @@ impl Access {
         let (acceptor, certificate_chain) = options.tls.as_ref().map(Tls::load).transpose()?.unzip();
         Ok(Self {
             allowed: Submitters::allowed_by(&options.allowed),
-            validity: Validity::of_chain(certificate_chain.as_deref().unwrap_or_default())?,
+            validity: Validity::of_chain(tls::below_system_roots(certificate_chain.as_deref().unwrap_or_default()))?,
             certificate_chain: certificate_chain.unwrap_or_default(),
             acceptor,
             limits: options.limits.clone(),

@@ -1,28 +1,16 @@
 //! TLS as a client meets it: whom to trust, why a peer was refused, and a certificate that clients will take.
 
+mod broker;
 mod fault;
 mod issue;
 mod names;
+mod pem;
 mod trust;
 
-use std::path::Path;
-
-use anyhow::{Context, ensure};
+pub use broker::broker_config;
 pub use fault::Fault;
 pub use issue::{host_name, new_key, self_signed};
 pub use names::{HostNames, issuer_unless_self, url_host};
+pub use pem::read_certificates;
 pub use tokio_rustls::rustls::pki_types::CertificateDer;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-pub use trust::client_config;
-
-/// The certificates of a PEM file, of which there is at least one.
-pub fn read_certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let shown = path.display();
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read the TLS certificate {shown}"))?;
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    // The parser's own error may quote a line, and the file may hold a key too.
-    let found: Option<Vec<_>> = CertificateDer::pem_slice_iter(text).map(Result::ok).collect();
-    let found = found.with_context(|| format!("{shown} is cut short or is not valid PEM"))?;
-    ensure!(!found.is_empty(), "{shown} holds no PEM certificate, which begins with -----BEGIN CERTIFICATE-----");
-    Ok(found)
-}
+pub use trust::{below_system_roots, client_config};

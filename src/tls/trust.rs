@@ -11,8 +11,9 @@ use std::{
 
 use anyhow::Context;
 use tokio_rustls::rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::{
+        WantsClientCert,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
         verify_server_cert_signed_by_trust_anchor, verify_server_name,
     },
@@ -34,20 +35,49 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
 
 /// Trusts `named` besides the system's authorities.
 pub fn client_config(named: Vec<CertificateDer<'static>>) -> anyhow::Result<ClientConfig> {
+    Ok(trusting(named, true)?.with_no_client_auth())
+}
+
+pub(super) fn trusting(
+    named: Vec<CertificateDer<'static>>,
+    trusts_system: bool,
+) -> anyhow::Result<ConfigBuilder<ClientConfig, WantsClientCert>> {
     let provider = Arc::new(aws_lc_rs::default_provider());
     let mut named_roots = RootCertStore::empty();
-    for certificate in &named {
+    for certificate in named.iter().filter(|certificate| !says_it_is_no_authority(certificate)) {
         named_roots.add(certificate.clone()).ok().context("a certificate to trust is not valid X.509")?;
     }
-    let verifier = Verifier { named, named_roots, algorithms: provider.signature_verification_algorithms };
+    let algorithms = provider.signature_verification_algorithms;
+    let verifier = Verifier { named, named_roots, trusts_system, algorithms };
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)))
+}
+
+/// rustls takes any root for an authority, whatever it says of itself.
+fn says_it_is_no_authority(der: &CertificateDer<'_>) -> bool {
+    let Ok((_, certificate)) = parse_x509_certificate(der) else { return false };
+    certificate.basic_constraints().ok().flatten().is_some_and(|constraints| !constraints.value.ca)
+}
+
+/// The part of a server's chain that clients look at. They stop at an authority of which they have their own copy,
+/// so a cross-signed one may be out of date.
+pub fn below_system_roots<'a, 'der>(chain: &'a [CertificateDer<'der>]) -> &'a [CertificateDer<'der>] {
+    let end = (1..chain.len()).find(|index| is_system_root(&chain[*index]));
+    &chain[..end.unwrap_or(chain.len())]
+}
+
+fn is_system_root(certificate: &CertificateDer<'_>) -> bool {
+    let Ok(own) = webpki::anchor_from_trusted_cert(certificate) else { return false };
+    SYSTEM_ROOTS.roots.iter().any(|root| {
+        root.subject[..] == own.subject[..] && root.subject_public_key_info[..] == own.subject_public_key_info[..]
+    })
 }
 
 #[derive(Debug)]
 struct Verifier {
     named: Vec<CertificateDer<'static>>,
     named_roots: RootCertStore,
+    trusts_system: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -66,7 +96,10 @@ impl ServerCertVerifier for Verifier {
             check_dates(presented, now)?;
             check_purpose(presented)?;
         } else {
-            let roots = RootCertStore { roots: [&self.named_roots.roots[..], &SYSTEM_ROOTS.roots[..]].concat() };
+            let mut roots = self.named_roots.clone();
+            if self.trusts_system {
+                roots.roots.extend_from_slice(&SYSTEM_ROOTS.roots);
+            }
             verify_server_cert_signed_by_trust_anchor(&parsed, &roots, intermediates, now, self.algorithms.all)?;
         }
         let (names, fits) = match HostNames::of(presented) {

@@ -90,6 +90,9 @@ async fn a_host_and_a_client_reach_the_node_with_a_certificate_and_a_token() {
     provider.configure(&["note"], "");
     let serve = format!("serve --listen 127.0.0.1:0 --admin-listen 127.0.0.1:0 {}", proxy.trusted());
     provider.run(&serve).await.fails_with("--node-token-file");
+    let open_rpc = format!("--rpc-url {}", provider.site.devnet.rpc_url);
+    let barred_at_rest = serve.replace(&format!("--rpc-url {}", proxy.url), &open_rpc);
+    provider.run(&barred_at_rest).await.fails_with("--node-token-file");
 
     provider.start_on(&proxy.with_token()).await;
     fs::write(provider.path("note.txt"), "a note").unwrap();

@@ -1,21 +1,29 @@
 //! Faults that stop no actor show wherever the operator looks, and clear again. On the real binary.
 
-use std::{mem, ops::Range, time::Duration};
+use std::{fs, ops::Range, sync::Arc, time::Duration};
 
 use mbongo_worker::{
     admin::view::Moment,
-    clock::now_s,
+    certificate_validity::Standing,
+    clock::{now_ms, now_s},
+    current::Current,
     devnet::{Devnet, Options},
-    http,
+    files, http,
+    journal::{Journal, Parts, SledStore},
+    vault::{DiskVault, SealKey},
 };
+use rcgen::{CertificateParams, DnType, Issuer, KeyPair, date_time_ymd};
 use reqwest::Url;
-use tokio::net::UnixDatagram;
+use tokio::{
+    net::{TcpListener, TcpStream, UnixDatagram},
+    sync::watch,
+};
 
 use crate::{
     json_lines,
     provider::Provider,
     support::{
-        PATIENCE,
+        Config, PATIENCE, TestHost,
         certificate::{self, FAR_AHEAD_S},
         eventually,
     },
@@ -100,10 +108,48 @@ async fn doctor_judges_the_certificate_of_a_stopped_host() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_certificate_that_runs_out_needs_no_reload_to_be_noticed() {
+    let mut site = TestHost::stopped(Config::default()).await;
+    let (folder, ahead_s) = (tempfile::tempdir().unwrap(), Current::new(0_u64));
+    site.config.front.tls = Some(certificate::write(folder.path(), 0..now_s() + 30 * DAY_S));
+    let clock_ahead_s = ahead_s.clone();
+    let parts = Parts {
+        store: Arc::new(SledStore::open(folder.path().join("journal")).unwrap()),
+        vault: Arc::new(DiskVault::open(folder.path().join("vault")).unwrap()),
+        vault_key: SealKey::new([1; 32]),
+        clock: Arc::new(move || now_ms() + *clock_ahead_s.get() * 1000),
+    };
+    let journal = Journal::open(parts).await.unwrap();
+    let host = site.config.boot(&site.data_dir, journal, site.chain.clone(), &site.engine).await.unwrap();
+    let standing = || host.context.health.read(|health| health.certificate).unwrap().1;
+    assert_eq!(standing(), Standing::Valid);
+    ahead_s.set(31 * DAY_S);
+    eventually("the expiry", async || (standing() == Standing::Expired).then_some(())).await;
+    host.stop().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_expired_cross_signature_of_a_root_that_the_system_trusts_is_no_obstacle() {
     let mut provider = Provider::stopped().await;
-    certify(&provider, 0..now_s() + 1);
+    let key = KeyPair::generate().unwrap();
+    let [leaf, mut root, older_root] = ["leaf", "root", "older root"].map(|name| {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, name);
+        params
+    });
+    fs::write(provider.path("roots.pem"), root.self_signed(&key).unwrap().pem()).unwrap();
+    root.not_after = date_time_ymd(2020, 1, 1);
+    let signed = |subject: &CertificateParams, issuer: &CertificateParams| {
+        subject.signed_by(&key, &Issuer::from_params(issuer, &key)).unwrap().pem()
+    };
+    let (chain_file, key_file) = (provider.path("chain.pem"), provider.path("chain.key"));
+    fs::write(&chain_file, [signed(&leaf, &root), signed(&root, &older_root)].concat()).unwrap();
+    files::write_atomic(&key_file, key.serialize_pem().as_bytes()).unwrap();
+    provider.configure(&["note"], &format!("tls_cert = {chain_file:?}\ntls_key = {key_file:?}"));
+    assert_eq!(doctor(&provider, "expiry", "expired at 2020").await, ["fail"]);
+
+    provider.variables.push(("SSL_CERT_FILE", provider.path("roots.pem")));
     provider.start("").await;
-    until_shown(&provider, "/readyz", 503, "the TLS certificate chain expired").await;
+    until_shown(&provider, "/readyz", 200, "ready\n").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -132,28 +178,58 @@ async fn a_node_that_makes_no_blocks_is_an_obstacle_until_it_makes_one() {
     until_shown(&provider, "/metrics", 200, "mbongo_worker_chain_stalled 1\n").await;
     assert_eq!(doctor(&provider, "host", stall).await, ["fail"]);
 
-    provider.site.devnet.produce_block().unwrap();
-    until_shown(&provider, "/readyz", 200, "ready\n").await;
-    until_shown(&provider, "/metrics", 200, "mbongo_worker_chain_stalled 0\n").await;
-    until_shown(&provider, "/events", 200, "the node makes blocks again").await;
-    assert_eq!(doctor(&provider, "blocks", "").await, ["ok"]);
+    // Blocks go on coming, so that no new stall begins however slow the checks are.
+    let produce = async {
+        loop {
+            provider.site.devnet.produce_block().unwrap();
+            tokio::time::sleep(Options::default().block_time).await;
+        }
+    };
+    let check = async {
+        until_shown(&provider, "/readyz", 200, "ready\n").await;
+        until_shown(&provider, "/metrics", 200, "mbongo_worker_chain_stalled 0\n").await;
+        until_shown(&provider, "/events", 200, "the node makes blocks again").await;
+        assert_eq!(doctor(&provider, "blocks", "").await, ["ok"]);
+    };
+    tokio::select! {
+        () = produce => {}
+        () = check => {}
+    }
     assert_eq!(events(&mut provider, "blocks").await[..2], ["blocks_stopped", "blocks_resumed"]);
+}
+
+/// A way to the server at `url` that carries nothing while `is_cut` holds. It keeps its port, and gives its own URL.
+async fn line_to(url: &str, is_cut: watch::Receiver<bool>) -> Url {
+    let (mut url, listener) = (Url::parse(url).unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let server = url.socket_addrs(|| None).unwrap()[0];
+    url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
+    tokio::spawn(async move {
+        while let Ok((mut outer, _)) = listener.accept().await {
+            let (mut inner, mut is_cut) = (TcpStream::connect(server).await.unwrap(), is_cut.clone());
+            tokio::spawn(async move {
+                tokio::select! {
+                    biased;
+                    _ = is_cut.wait_for(|is_cut| *is_cut) => {}
+                    _ = tokio::io::copy_bidirectional(&mut outer, &mut inner) => {}
+                }
+            });
+        }
+    });
+    url
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_outage_of_the_chain_is_one_pair_of_events() {
     let mut provider = Provider::stopped().await;
-    let mut options = Options { folder: Some(provider.path("chain")), ..Options::default() };
-    let spare = mem::replace(&mut provider.site.devnet, Devnet::start(options.clone()).await.unwrap());
+    let (cut, is_cut) = watch::channel(false);
+    let rpc_url = line_to(&provider.site.devnet.rpc_url, is_cut).await;
     provider.configure(&["note"], "");
-    provider.start("").await;
+    provider.start_on(&format!("--rpc-url {rpc_url} --rest-url {}", provider.site.devnet.rest_url)).await;
     until_shown(&provider, "/readyz", 200, "ready\n").await;
 
-    let node = mem::replace(&mut provider.site.devnet, spare);
-    options.rpc_listen.set_port(Url::parse(&node.rpc_url).unwrap().port().unwrap());
-    node.stop().await;
+    cut.send_replace(true);
     until_shown(&provider, "/events", 200, "</span><span>the chain cannot be read").await;
-    let _node = Devnet::start(options).await.unwrap();
+    cut.send_replace(false);
     until_shown(&provider, "/events", 200, "the chain can be read again").await;
     assert_eq!(events(&mut provider, "chain").await, ["chain_lost", "chain_back"]);
 }

@@ -10,7 +10,9 @@ use mbongo_worker::{
     front::Tls,
     tls,
 };
-use rcgen::{BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair, date_time_ymd};
+use rcgen::{
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, date_time_ymd,
+};
 use tokio_rustls::rustls::{
     ServerConfig,
     crypto::aws_lc_rs,
@@ -193,6 +195,34 @@ async fn init_makes_a_certificate_that_clients_take_and_never_replaces_one() {
     fs::write(data_dir.path().join("config.toml"), "").unwrap();
     assert!(run(&data_dir, "init --host-name worker.test").await.ok().contains("config:\ntls_cert = "));
     assert_eq!(fs::read(&own.certificate_chain).unwrap(), before);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn doctor_leaves_the_front_of_the_config_to_the_client() {
+    let dir = tempfile::tempdir().unwrap();
+    let (own, other) = (usual(dir.path(), "own", |_| {}), usual(dir.path(), "other", |_| {}));
+    let (host, other_host) = (host_with(&own).await, host_with(&other).await);
+    let config = format!("front_url = {:?}\nfront_ca = {:?}", other_host.front_url(), other.certificate_chain);
+    fs::write(host.data_dir.path().join("config.toml"), config).unwrap();
+    let found = doctor(&host, &own, "").await;
+    assert!(found.starts_with("ok") && found.lines().count() == 1, "{found}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_handed_certificate_that_is_no_authority_vouches_for_no_other() {
+    let dir = tempfile::tempdir().unwrap();
+    for (is_ca, is_served) in [(IsCa::Ca(BasicConstraints::Unconstrained), true), (IsCa::ExplicitNoCa, false)] {
+        let (mut signer, key) = (CertificateParams::default(), KeyPair::generate().unwrap());
+        signer.distinguished_name.push(DnType::CommonName, "signer");
+        signer.is_ca = is_ca;
+        let (own, params) = (files_named(dir.path(), "own"), CertificateParams::new(["127.0.0.1".into()]).unwrap());
+        let signed = params.signed_by(&key, &Issuer::from_params(&signer, &key)).unwrap();
+        fs::write(&own.certificate_chain, signed.pem()).unwrap();
+        files::write_atomic(&own.key, key.serialize_pem().as_bytes()).unwrap();
+        let (host, handed) = (host_with(&own).await, vec![signer.self_signed(&key).unwrap().into()]);
+        let offer = FrontClient::new(host.front_url(), Key::dev_funder(), handed).unwrap().offer().await;
+        assert_eq!(offer.is_ok(), is_served);
+    }
 }
 
 fn openssl(dir: &Path, words: &str) {

@@ -28,14 +28,15 @@ const CHECK: &str = "connect";
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 const MAKE_ONE: &str = "renew the certificate for the name that clients use, or make one with `init --host-name NAME`";
 
+// Not from the config or the variables, where they are the client's and may name another provider.
 #[derive(clap::Args)]
 #[command(next_help_heading = "As a client")]
 pub struct AsClientFlags {
     /// The address that clients are given: the certificate must fit it, and a running host must answer there
-    #[arg(long, env = "MBONGO_WORKER_FRONT_URL", value_name = "URL")]
+    #[arg(long, value_name = "URL")]
     front_url: Option<Url>,
     /// The PEM certificate that clients are given to trust [default: the one of --tls-cert]
-    #[arg(long, env = "MBONGO_WORKER_FRONT_CA", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     front_ca: Option<PathBuf>,
 }
 

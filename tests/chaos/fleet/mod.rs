@@ -266,17 +266,21 @@ async fn a_node_with_the_wrong_model_or_a_broken_engine_parks_nothing() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs nats-server"]
 async fn a_broker_with_tls_and_a_password_admits_only_those_who_have_both() {
-    let (folder, certified) =
-        (tempfile::tempdir().unwrap(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
+    let (folder, key_pair) = (tempfile::tempdir().unwrap(), rcgen::KeyPair::generate().unwrap());
+    // As `openssl req -x509` makes it. It serves the broker and its clients.
+    let mut params = rcgen::CertificateParams::new(["127.0.0.1".into()]).unwrap();
+    params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
     let (certificate, key) = (folder.path().join("cert.pem"), folder.path().join("key.pem"));
-    std::fs::write(&certificate, certified.cert.pem()).unwrap();
-    std::fs::write(&key, certified.signing_key.serialize_pem()).unwrap();
+    std::fs::write(&certificate, params.self_signed(&key_pair).unwrap().pem()).unwrap();
+    std::fs::write(&key, key_pair.serialize_pem()).unwrap();
     let tls = ["--tls", "--tlscert", certificate.to_str().unwrap(), "--tlskey", key.to_str().unwrap()];
-    let broker = Broker::start(&[&tls[..], &["--user", "fleet", "--pass", "secret"]].concat()).await;
+    let verify = ["--tlsverify", "--tlscacert", certificate.to_str().unwrap()];
+    let broker = Broker::start(&[&tls[..], &verify[..], &["--user", "fleet", "--pass", "secret"]].concat()).await;
     let connect = async |password: &str, trusted: bool| {
         let options = LinkOptions {
             url: format!("tls://fleet:{password}@{}", broker.address),
             ca: trusted.then(|| certificate.clone()),
+            identity: Some((certificate.clone(), key.clone())),
             ..Default::default()
         };
         Link::connect(&options, SealKey::new(FLEET_KEY)).await
