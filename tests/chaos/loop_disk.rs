@@ -59,17 +59,21 @@ impl LoopDisk {
         self.mount().unwrap();
     }
 
-    /// Leaves no free block, until the returned file drops.
-    pub fn fill(&self) -> File {
-        let mut filler = tempfile::tempfile_in(self.path()).unwrap();
-        while filler.write_all(&vec![1; 1 << 20]).is_ok() {}
-        // ext4 gives back what was deleted or reserved only when it commits.
+    /// Leaves no free block, until the returned files drop.
+    pub fn fill(&self) -> Vec<File> {
+        let mut fillers = Vec::new();
+        // A long file may be unable to take the last block, since it would need another for its index. A new one can.
         loop {
+            // ext4 gives back what was deleted or reserved only when it commits.
             run(Command::new("sync").arg("--file-system").arg(self.path())).unwrap();
-            let blocks_added = std::iter::from_fn(|| filler.write_all(&[1; 4 << 10]).ok()).count();
-            if blocks_added == 0 {
-                return filler;
+            let mut filler = tempfile::tempfile_in(self.path()).unwrap();
+            for bytes in [1 << 20, 4 << 10] {
+                while filler.write_all(&vec![1; bytes]).is_ok() {}
             }
+            if filler.metadata().unwrap().len() == 0 {
+                return fillers;
+            }
+            fillers.push(filler);
         }
     }
 
