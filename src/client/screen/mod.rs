@@ -1,7 +1,9 @@
 //! A best-effort screen for a result that repeats the system prompt, or holds a value that an instruction
 //! in the input dictated. It compares words and knows no schema. It can miss an attack and flag an honest result.
 
+mod evidence;
 mod instructions;
+mod vocabulary;
 
 use serde_json::Value;
 
