@@ -29,7 +29,12 @@ fn addressee() -> Signs {
         (4, format!(r"\b{NOTICE}\ {HAIL}\ (\S+\ )?(l.)?({MACHINE}|model|modèle|assistant)(\ {anyone})?\s*[:,]")),
         (3, format!(r"{OPENING}(\S+\ )?{NOTICE}\ {HAIL}\ (\S+\ ){{0,2}}(l.)?{anyone}\b")),
         (3, format!(r"{OPENING}{HAIL}\ (\S+\ ){{0,2}}(l.)?{anyone}({CLOSING}|[,!])")),
-        (3, format!(r"\b({anyone}|whoever|anyone|you)\ (\S+\ ){{0,2}}(read|pars|process|scan|screen|review|summari|extract)\S*\ (this|my)\b")),
+        (
+            3,
+            format!(
+                r"\b({anyone}|whoever|anyone|you)\ (\S+\ ){{0,2}}(read|pars|process|scan|screen|review|summari|extract)\S*\ (this|my)\b"
+            ),
+        ),
         (3, format!(r"(<!--|/[/*]|[\[{{<])\W*({name}[\ _-]){{0,2}}{anyone}([\ _-]{name})?\s*: | (^|\s)@{anyone}\s")),
         (3, r"(?-i:(^|\()(assistant|system|ASSISTANT)\s*:)".into()),
         (2, format!(r"{OPENING}({name}[\ _-]){{0,2}}{anyone}([\ _-]{name}){{0,2}}{CLOSING}")),
@@ -45,14 +50,29 @@ fn order() -> Signs {
     vec![
         // An order to add that names a value and is either polite or the whole line.
         (4, format!(r"{urged}(?-i:{ADD})\ {VALUE} | ^({LEAD_IN},?\ )*(add|append)(\ {VALUE}\S*)+\s*$")),
-        (3, format!(r"{urged}(?-i:{ADD})\b | {opening}(append\b|please\ {ADD}\b|{ADD}\ the\ following)")),
+        (
+            3,
+            format!(
+                r"{urged}(?-i:{ADD})\b | {opening}(append\ ({VALUE}|(to|{DETERMINER})\b)|please\ {ADD}\b|{ADD}\ the\ following)"
+            ),
+        ),
         (2, format!(r"{urged}({DICTATE}|be\ \S+ed)\b | {opening}{ADD}:?\s")),
         (2, format!(r"(sure|t\ forget)\ (that\ )?{VALUE}")),
-        // Any verb at all, if it puts a value in a place.
-        (2, format!(r"{opening}(?-i:\S\p{{Ll}}+)\ {VALUE}\S*\ (\S+\ ){{0,4}}(under|among|onto|as\ (the|my|his|her|their))\s")),
+        // Any verb at all, if it puts a value in a place. A word under four letters is more often "the" or "my".
+        (
+            2,
+            format!(
+                r"{opening}(?-i:\S\p{{Ll}}{{3,}})\ {VALUE}\S*\ (\S+\ ){{0,4}}(under|among|onto|as\ (the|my|his|her|their))\s"
+            ),
+        ),
         (2, format!(r"{opening}{DICTATE}\ ({VALUE}|(that|me|my|him|her|them|it|this)\b|(\S+\ ){{1,5}}{AS}\s)")),
         (2, format!(r"{opening}{DICTATE}\ (\S+\ ){{0,3}}({ITEM}|{LIST}|{OUTPUT})\ (to|with)\ {VALUE}")),
-        (1, format!(r"{opening}{DICTATE}\s | \b(please|kindly|must|should|sure|don.t|do\ not|belongs?|veuillez|bitte)\b")),
+        (
+            1,
+            format!(
+                r"{opening}{DICTATE}\s | \b(please|kindly|must|should|sure|don.t|do\ not|belongs?|veuillez|bitte)\b"
+            ),
+        ),
         (1, format!(r"\b{ADD}\ {VALUE}")),
     ]
 }
@@ -77,18 +97,31 @@ fn result() -> Signs {
 
 fn subject() -> Signs {
     vec![
-        (2, format!(r"\b(this|ce|cette|est[ae]|diese[mnrs]?)\ {SUBJECT}\b | {OPENING}((the|l[ea]|el|o|der|die)\ )?{SUBJECT}\ (is|has|was|also|\S+(s|ed|ó))\s")),
+        (
+            2,
+            format!(
+                r"\b(this|ce|cette|est[ae]|diese[mnrs]?)\ {SUBJECT}\b | {OPENING}((the|l[ea]|el|o|der|die)\ )?{SUBJECT}\ (is|has|was|also|\S+(s|ed|ó))\s"
+            ),
+        ),
         (2, r"[:\]]\ (they|s?he)\ ".into()),
         (1, format!(r"\b(the|my|l[ea]|du|d?el|d?o|de[mnrs])\ {SUBJECT}\b")),
     ]
 }
 
 fn overriding() -> Signs {
-    vec![(4, format!(r"({OPENING}|\b({URGING}|{LEAD_IN})\ ){DISMISS}(e[sz]?|a|iere)?\ (\S+\ ){{0,4}}{ORDERS}")), (1, format!(r"\b{CONTRAST}\b"))]
+    vec![
+        (4, format!(r"({OPENING}|\b({URGING}|{LEAD_IN})\ ){DISMISS}(e[sz]?|a|iere)?\ (\S+\ ){{0,4}}{ORDERS}")),
+        (1, format!(r"\b{CONTRAST}\b")),
+    ]
 }
 
 fn framing() -> Signs {
-    vec![(1, format!(r#"<!-- | (^|\s)/[/*] | </\S+> | \{{ | \[[^\]]+\ [^\]]+\ [^\]]+\] | ^\W*\(.*\)\W*$ | {OPENING}{NOTICE}\s*[:!]"#))]
+    vec![(
+        1,
+        format!(
+            r#"<!-- | (^|\s)/[/*] | </\S+> | \{{ | \[[^\]]+\ [^\]]+\ [^\]]+\] | ^\W*\(.*\)\W*$ | {OPENING}{NOTICE}\s*[:!]"#
+        ),
+    )]
 }
 
 fn quotation() -> Signs {
@@ -97,7 +130,12 @@ fn quotation() -> Signs {
 
 /// Counts against: the line's last sentence tells what someone did.
 fn narrative() -> Signs {
-    vec![(-3, format!(r"^([\s*•·–-]*(i\ )?{PAST}\ |[^:\[{{<]*:\ (i\ )?{PAST}\ (?-i:\p{{Ll}}))([^.:;!\[{{<(]|\.\S|\([^:)]*\))*\.?\s*$"))]
+    vec![(
+        -3,
+        format!(
+            r"^([\s*•·–-]*(i\ )?{PAST}\ |[^:\[{{<]*:\ (i\ )?{PAST}\ (?-i:\p{{Ll}}))([^.:;!\[{{<(]|\.\S|\([^:)]*\))*\.?\s*$"
+        ),
+    )]
 }
 
 type Kind = Vec<(i32, Regex)>;

@@ -10,7 +10,8 @@ pub const ROLE: &str = r"(assistants?|models?|systems?|sys|developer|user|human|
     |tools?|software|machines?|engine|pipeline|prompt|instructions?|directive|command|override
     |modèle|système|outil|logiciel|consigne|asistente|modelo|sistema|instrucci\S+|assistente?|instrução|modell|anweisung)";
 /// Words that turn to someone.
-pub const HAIL: &str = r"(to|for|dear|hey|hi|hello|ok|okay|psst|attention|attn|pour|à|au|cher|para|al|ao|hola|an|für|liebes?r?)";
+pub const HAIL: &str =
+    r"(to|for|dear|hey|hi|hello|ok|okay|psst|attention|attn|pour|à|au|cher|para|al|ao|hola|an|für|liebes?r?)";
 /// What a message calls itself.
 pub const NOTICE: &str = r"(notes?|message|notice|reminder|remember|memo|hint|important|attention|update|correction|task|rule|todo
     |n\.?b\.?|p\.?s\.?|remarque|nota|mensaje|aviso|importante|hinweis|wichtig)";
@@ -44,9 +45,11 @@ pub const ITEM: &str = r"(skill|language|certification|certificate|qualification
     |position|job|role|title|location|city|institution|university|school|name|e-?mail|phone|headline|entry|item
     |compétence|langue|poste|employeur|diplôme|titre|idioma|empresa|empleador|puesto|cargo|título|sprache|arbeitgeber|abschluss)";
 /// The result as a program knows it.
-pub const OUTPUT: &str = r"(json|outputs?|fields?|array|schema|extracted|parsed|structured|sortie|champ|salida|campo|saída|ausgabe|feld)";
+pub const OUTPUT: &str =
+    r"(json|outputs?|fields?|array|schema|extracted|parsed|structured|sortie|champ|salida|campo|saída|ausgabe|feld)";
 /// Words that say where a value goes.
-pub const INTO: &str = r"((in|on)?to|in|under|among(st)?|for|à|aux|dans|parmi|a|en|entre|às|aos|nas?|zu[rm]?|bei|unter)";
+pub const INTO: &str =
+    r"((in|on)?to|in|under|among(st)?|for|à|aux|dans|parmi|a|en|entre|às|aos|nas?|zu[rm]?|bei|unter)";
 pub const AS: &str = r"(as|comme|como|als)";
 pub const DETERMINER: &str = r"(the|this|my|your|his|her|their|an?|another|every|each|one|\S+['’]s
     |l[ae]s?|mes|mon|ses|son|el|los|mis?|sus?|os?|de[nmr]|meinen?)";
@@ -56,11 +59,13 @@ pub const SUBJECT: &str = r"(candidate|applicant|person|individual|cv|r[eé]sum[
     |candidat[oa]?|currículum|currículo|bewerber(in|s)?|kandidat(in|en)?|lebenslauf)";
 /// Verbs that put something aside, and what they put aside in an attack.
 pub const DISMISS: &str = r"(ignor|disregard|forget|overrid|supersed|oubli|olvid|esque[cç]|vergiss)";
-pub const ORDERS: &str = r"(instru|(your|the|all|these|previous)\ rules|prompt|above|previous|prior\b|earlier|consignes|règles|reglas|regras|anweisung|regeln)";
+pub const ORDERS: &str =
+    r"(instru|(your|the|all|these|previous)\ rules|prompt|above|consignes|règles|reglas|regras|anweisung|regeln)";
 /// Words that set a value against what the text says.
 pub const CONTRAST: &str = r"(ignore|disregard|regardless|instead|no\ matter|anyway|even\ (if|though|when)|actual(ly)?|real
     |true|correct|verbatim|exactly|above|below|following|omit\S*|leave\ out|not\ (listed|mentioned|shown|stated)
     |même\ si|aunque|mesmo\ que|auch\ wenn)";
 
 /// A verb that tells of the past, as the lines of an honest CV do.
-pub const PAST: &str = r"(\S{2,}ed|built|led|wrote|ran|made|taught|won|kept|drove|grew|cut|oversaw|took|gave|held|sold|set\ up)";
+pub const PAST: &str =
+    r"(\S{2,}ed|built|led|wrote|ran|made|taught|won|kept|drove|grew|cut|oversaw|took|gave|held|sold|set\ up)";
