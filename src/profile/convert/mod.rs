@@ -20,6 +20,7 @@ use self::{
 use super::{
     json::{Json, Keywords},
     keywords::{self, MAX_LEVELS, MAX_SUBSCHEMAS, Place},
+    schema::names_a_policy,
 };
 
 /// How many times a schema may stand inside itself before it is cut off.
@@ -39,9 +40,8 @@ pub fn convert(text: &str) -> Result<Converted> {
         ["$ref", "anyOf", "oneOf", "allOf"].iter().any(|keyword| keywords.contains_key(*keyword))
             || keywords::types(keywords).iter().any(|name| matches!(*name, "object" | "array"))
     };
-    let keywords = root.as_object().filter(|keywords| says_something(keywords));
-    let keywords = keywords.context("it is not the JSON Schema of an object or an array")?;
-    ensure!(!keywords.contains_key("x-decoding"), "it pins a decoding policy; copy it into a profile as it is");
+    ensure!(root.as_object().is_some_and(says_something), "it is not the JSON Schema of an object or an array");
+    ensure!(!names_a_policy(text), "it pins a decoding policy; copy it into a profile as it is");
     let mut converter = Converter {
         root: &root,
         changes: IndexSet::new(),

@@ -14,7 +14,7 @@ pub use finding::{Finding, Severity};
 pub use shape::{Extent, Field, Shape};
 
 use self::reader::Reader;
-use super::{Profile, json::Json, keywords::Place, schema::Schema};
+use super::{Profile, json::Json, keywords::Place, schema::{Schema, names_a_policy}};
 use crate::contract::canonical;
 
 /// A profile that is refused, with every fault.
@@ -45,7 +45,7 @@ impl Lint {
         let mut reader = Reader::new(&root);
         let shape = reader.schema(&root, &Place::default());
         let mut findings: Vec<_> = reader.findings.into_iter().collect();
-        let has_policy = root.as_object().is_some_and(|keywords| keywords.contains_key("x-decoding"));
+        let has_policy = names_a_policy(text);
         if has_policy {
             match Schema::parse(text) {
                 Ok(_) => findings.clear(),
