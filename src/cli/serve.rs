@@ -111,6 +111,7 @@ struct Started {
 /// What is quick to refuse comes first, and nothing is evaluated before the pin has been checked.
 async fn start(args: &Args, common: &Common) -> anyhow::Result<Started> {
     let (front, network) = (args.front.options().map_err(wrong_setting)?, args.chain.network().map_err(wrong_setting)?);
+    front.check_exposure().map_err(wrong_setting)?;
     let client_names = args.names.names().map_err(wrong_setting)?;
     if args.worker.engines == 0 && args.fleet.nats_url.is_none() {
         return Err(wrong_setting(anyhow::anyhow!("with --engines 0 and no --nats-url, no task would ever run")));

@@ -12,7 +12,7 @@ pub const MAX_NESTING: usize = 200;
 #[derive(Debug, thiserror::Error)]
 pub enum DocumentError {
     #[error("cannot read it: {0}")]
-    Io(#[from] io::Error),
+    Io(io::Error),
     #[error("it is, or unpacks to, more than {} MiB", MAX_FILE_BYTES >> 20)]
     TooLarge,
     #[error("its parts are nested more than {MAX_NESTING} deep")]
@@ -31,6 +31,13 @@ pub enum DocumentError {
     Encrypted,
     #[error("{0}")]
     Unreadable(String),
+}
+
+/// Not as a source, since the message has it and a chain of causes would give it twice.
+impl From<io::Error> for DocumentError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
 }
 
 impl From<DocumentError> for Failure {

@@ -120,6 +120,20 @@ async fn a_damaged_manifest_stops_the_batch_rather_than_repeat_its_tasks() {
     assert_eq!(tasks_on(&*host.chain).await, []);
 }
 
+#[tokio::test]
+async fn a_manifest_that_an_editor_saved_is_read_whole_or_refused_with_the_cause() {
+    let (host, user) = world(Config::default(), 2).await;
+    user.run(SUBMIT).await.exits(0);
+    let manifest = std::fs::read_to_string(user.path("out/manifest.jsonl")).unwrap();
+    user.write("out/manifest.jsonl", format!("\u{feff}{}", manifest.replace('\n', "\r\n")));
+    user.run(SUBMIT).await.exits(0);
+    user.write("out/manifest.jsonl", manifest.replace('\n', "\r"));
+    user.run(SUBMIT).await.exits(3).says("bare CR");
+    assert_eq!(tasks_on(&*host.chain).await.len(), 2);
+    user.write("out/manifest.jsonl", &manifest[..manifest.len() - 40]);
+    user.run("export out").await.says("cut short");
+}
+
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "takes one or two minutes"]
 async fn two_thousand_files_go_through_at_default_limits() {

@@ -43,6 +43,13 @@ async fn init_makes_no_new_key_for_a_folder_that_has_served() {
     assert!(!host.data_dir.vault_key().exists());
 }
 
+#[tokio::test]
+async fn a_front_that_would_be_exposed_is_a_wrong_setting_which_no_restart_mends() {
+    let host = TestHost::stopped(Default::default()).await;
+    let ran = run(&host.data_dir, "serve --listen 0.0.0.0:0").await;
+    assert!(ran.status == 2 && ran.stderr.contains("allow-list"), "{}", ran.stderr);
+}
+
 /// Each check's status. Whatever is not well must have a remedy, and a failure must show in the exit status.
 async fn doctor(host: &TestHost, words: &str) -> BTreeMap<String, String> {
     let node = format!("--rpc-url {} --rest-url {}", host.devnet.rpc_url, host.devnet.rest_url);

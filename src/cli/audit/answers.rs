@@ -65,7 +65,7 @@ impl Line {
         if let Some(named) = self.profile {
             ensure!(named == profile.name(), "the line is an answer of {named}, and --profile is {}", profile.name());
         }
-        let text = documents::read(&self.file, flags.text.encoding).context("the file cannot be read")?;
+        let text = documents::read(&self.file, flags.text.encoding)?;
         let text = run::fitted(&profile, &self.file, &text)?;
         // A line that was made by hand is about this program's reader.
         let reader_revision = self.reader_revision.or(self.output_commitment.is_none().then_some(READER_REVISION));

@@ -82,13 +82,10 @@ impl Tally {
             return "A sample with such gaps rules out nothing.".into();
         }
         if self.consistent == population {
-            return "That is all of them, which rules out any share above 0% of results that an audit would catch."
-                .into();
+            return "That is all of them, which rules out any share of bad results above 0%.".into();
         }
         let bad = ruled_out(population, self.consistent);
         let (confidence, share) = (100.0 * (1.0 - DOUBT), 100.0 * bad as f64 / population as f64);
-        format!(
-            "With {confidence:.0}% confidence, this rules out {share:.1}% or more bad results ({bad} of {population})."
-        )
+        format!("With {confidence:.0}% confidence, this rules out that at least {bad} of them ({share:.1}%) are bad.")
     }
 }

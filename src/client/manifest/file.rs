@@ -8,12 +8,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::entry::{Entry, FORMAT, UnsentEntry};
 use crate::{files, ids::TaskId};
+
+/// An editor may put it before the first line.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The manifest, which no other process touches while this lives.
 pub struct Manifest {
@@ -83,11 +86,16 @@ impl Contents {
         for number in 1.. {
             let mut bytes = Vec::new();
             file.read_until(b'\n', &mut bytes)?;
-            let line = match Line::parse(&bytes) {
-                // Nothing was done on the strength of a line that was never written whole.
-                Err(_) if !bytes.ends_with(b"\n") => break,
+            let line = match Line::parse(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes)) {
+                Err(_) if bytes.is_empty() => break,
                 Err(_) if bytes.trim_ascii().is_empty() => continue,
-                line => line.with_context(|| format!("line {number} is damaged; mend it, or use another --out"))?,
+                Err(_) if bytes.trim_ascii().contains(&b'\r') => bail!("its lines end with a bare CR; save it with LF"),
+                // Nothing was done on the strength of a line that was never written whole.
+                Err(_) if !bytes.ends_with(b"\n") => {
+                    tracing::warn!("line {number} of the manifest is cut short, and is left out");
+                    break;
+                }
+                line => line.with_context(|| format!("line {number} is damaged; mend it, or use another folder"))?,
             };
             let format = line.format();
             ensure!(format == FORMAT, "line {number} has format {format}, which needs a newer version");

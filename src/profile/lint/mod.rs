@@ -14,7 +14,12 @@ pub use finding::{Finding, Severity};
 pub use shape::{Extent, Field, Shape};
 
 use self::reader::Reader;
-use super::{Profile, json::Json, keywords::Place, schema::{Schema, names_a_policy}};
+use super::{
+    Profile,
+    json::Json,
+    keywords::Place,
+    schema::{Schema, names_a_policy},
+};
 use crate::contract::canonical;
 
 /// A profile that is refused, with every fault.
