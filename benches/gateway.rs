@@ -153,7 +153,7 @@ impl Direct {
         let input = terms.input(&text, Oversize::Refuse).unwrap();
         let task = terms.task(client.address(), random(), &input);
         let status = client.deliver(&task, &input).await.unwrap();
-        let (_, report) = client.collect(terms, &task, &input, status).await.unwrap();
+        let (_, report) = client.collect(terms, &task, &input, status, false).await.unwrap();
         assert_eq!(report.unwrap().outcome, Outcome::Verified);
     }
 }

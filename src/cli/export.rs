@@ -80,7 +80,7 @@ async fn export(args: Args, common: &Common) -> Result<u8> {
 
 fn csv(export: &Export, delimiter: u8) -> anyhow::Result<String> {
     let table = Table::of(export)?;
-    let mut builder = csv::WriterBuilder::new();
+    let mut builder = output::csv_builder();
     let mut writer =
         builder.delimiter(delimiter).terminator(csv::Terminator::CRLF).from_writer(Vec::from(BYTE_ORDER_MARK));
     writer.write_record(table.header().into_iter().map(output::spreadsheet_text))?;

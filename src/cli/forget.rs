@@ -15,17 +15,21 @@ use super::{
     output,
     submit::flags::{self, ClientFlags},
 };
-use crate::client::{
-    ClientError, FrontClient, Result,
-    forget::{AtHost, Case, HostEraser, Search, Target, Task},
-    manifest::Folder,
-    short_id::{self, Elsewhere},
+use crate::{
+    client::{
+        ClientError, FrontClient, Result,
+        forget::{AtHost, Case, HostEraser, Search, Target, Task},
+        manifest::Folder,
+        short_id::{self, Elsewhere},
+    },
+    data_dir::DataDir,
+    gateway::KeptRequests,
 };
 
 const ON_CHAIN: &str = "each task's id, time, job spec and salt, your address and the host's, and hashes of the text \
     and the result. They hold no text, but whoever has the file can tell from them that it was sent";
 
-const UNTOUCHED: &str = "Not touched: the file itself, exports, a gateway's answers, the provider's backups, and result \
+const UNTOUCHED: &str = "Not touched: the file itself, exports, the provider's backups, and result \
     folders that were moved or last used by release 0.1.0; for such a folder, add --out DIR.";
 
 #[derive(clap::Args)]
@@ -56,6 +60,8 @@ struct Removal {
     tasks: Vec<TaskRemoval>,
     /// Those that held something of the file.
     folders: Vec<String>,
+    /// How many of the tasks were requests of the data folder's gateway.
+    gateway_requests: usize,
     /// Whether a later run refuses the file.
     blocked: bool,
     remains_on_chain: &'static str,
@@ -81,7 +87,9 @@ async fn forget(args: Args, common: &Common) -> Result<u8> {
         return Err(anyhow!("{} has no manifest; correct --out", wrong.display()).into());
     }
     let home = flags::default_folder(common);
-    let search = Search::new(&home, home.with_known(args.out.iter().map(PathBuf::as_path)), args.text.encoding)?;
+    let requests = KeptRequests::read(&DataDir::at(&common.data_dir).gateway())?;
+    let known_folders = home.with_known(args.out.iter().map(PathBuf::as_path));
+    let search = Search::new(&home, known_folders, requests.traces().collect(), args.text.encoding)?;
     if args.undo {
         return undo(&search, &args.target, common);
     }
@@ -97,12 +105,15 @@ async fn forget(args: Args, common: &Common) -> Result<u8> {
         case.tasks.iter().map(|&task| TaskRemoval { task, host: None, cause: None, exit_status: 0 }).collect()
     } else {
         case.begin(&home, &folders)?;
+        requests.remove(&case)?;
         let tasks = ask_host(&case, &args, common).await;
         case.end(&home, tasks.iter().filter(|it| it.host.is_none()).map(|it| it.task).collect())?;
         tasks
     };
     let folders = folders.iter().map(|folder| folder.path().display().to_string()).collect();
-    let removal = Removal { tasks, folders, blocked: case.knows_file() && !args.dry_run, remains_on_chain: ON_CHAIN };
+    let gateway_requests = requests.traces().filter(|trace| trace.is_of(&case)).count();
+    let blocked = case.knows_file() && !args.dry_run;
+    let removal = Removal { tasks, folders, gateway_requests, blocked, remains_on_chain: ON_CHAIN };
     if common.json {
         output::json(&removal)?;
     } else {
@@ -166,7 +177,9 @@ impl Removal {
         lines.extend(
             self.folders.iter().map(|folder| format!("Removed from the results and the manifest in {folder}.")),
         );
-        if self.folders.is_empty() {
+        if self.gateway_requests > 0 {
+            lines.push(format!("Removed {} of the gateway's requests.", self.gateway_requests));
+        } else if self.folders.is_empty() {
             lines.push("No manifest that is known here has it.".into());
         }
         lines.push(if self.blocked {

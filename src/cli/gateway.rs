@@ -132,4 +132,8 @@ impl Connector for Addresses {
         }
         Ok(terms)
     }
+
+    fn demands(&self) -> anyhow::Result<Demands> {
+        self.flags.as_ref().map_or_else(|| Ok(Demands::default()), ClientFlags::demands)
+    }
 }

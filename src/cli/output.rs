@@ -52,6 +52,13 @@ pub fn spreadsheet_text(cell: String) -> String {
     if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }
 
+/// It quotes every cell, or an import that also splits on `;` or a tab would find a formula inside one.
+pub fn csv_builder() -> csv::WriterBuilder {
+    let mut builder = csv::WriterBuilder::new();
+    builder.quote_style(csv::QuoteStyle::Always);
+    builder
+}
+
 pub fn note_shortening(file: &Path, descriptions_cut: usize) {
     if descriptions_cut > 0 {
         let file = plain(&file.to_string_lossy());

@@ -165,7 +165,7 @@ impl Run {
         if self.args.dev {
             flags::make_dev_account(&node, &network, front.key().address()).await?;
         }
-        let client = Client::connect(front, Arc::new(node), network).await?;
+        let client = Client::connect(front, Arc::new(node), network).await?.heeding(self.forgotten(common));
         match &terms.profile {
             // There `verify` finds it, wherever a result is moved to.
             Some(profile) => flags::default_folder(common).save_profile(profile)?,

@@ -137,7 +137,7 @@ fn print_gaps(report: &Report) {
 fn csv(lines: impl Iterator<Item = Line>) -> anyhow::Result<String> {
     let mut lines = lines.peekable();
     let is_empty = lines.peek().is_none();
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = output::csv_builder().from_writer(Vec::new());
     // The header comes only with a first line, which is then left out.
     for line in lines.chain(is_empty.then(Line::default)) {
         let as_text = output::spreadsheet_text;

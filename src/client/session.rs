@@ -9,6 +9,7 @@ use super::{
     ClientError, Demands, Evidence, Fetched, FrontClient, Input, Report, Result, Submitted, Terms,
     commit::{Committer, INCLUSION_TIMEOUT},
     locate::{Hints, await_blocks, locate},
+    manifest::{Forgotten, Mark},
     patience::{Patience, Pauses},
 };
 use crate::{
@@ -27,6 +28,7 @@ pub struct Client {
     pub chain: Arc<dyn Chain>,
     committer: Committer,
     patience: Patience,
+    forgotten: Forgotten,
 }
 
 impl Client {
@@ -36,15 +38,27 @@ impl Client {
         let address = front.key().address();
         let nonce = chain.nonce(address).await?.ok_or(ClientError::NoAccount(address))?;
         let committer = Committer::new(chain.clone(), network, front.key().clone(), nonce);
-        Ok(Self { front, chain, committer, patience: Patience::default() })
+        Ok(Self { front, chain, committer, patience: Patience::default(), forgotten: Forgotten::default() })
+    }
+
+    /// The same client, which uploads no text that has one of these marks.
+    pub fn heeding(self, forgotten: Forgotten) -> Self {
+        Self { forgotten, ..self }
     }
 
     pub fn address(&self) -> Address {
         self.front.key().address()
     }
 
+    /// Each try looks for the mark, since a file may be forgotten while the host is down.
     pub async fn upload(&self, task: TaskId, input: &Input) -> Result<ObjectRef> {
-        self.patiently(|| self.front.upload(task, input)).await
+        let upload = || async {
+            if self.forgotten.has(Mark::of_input(input.commitment()))? {
+                return Err(ClientError::Forgotten);
+            }
+            self.front.upload(task, input).await
+        };
+        self.patiently(upload).await
     }
 
     /// Returns once a block holds the task, with its height.
@@ -103,12 +117,17 @@ impl Client {
         if let Some(status) = self.held(task).await? {
             return Ok(Some(status));
         }
-        // A host catches up with the chain before it refuses a registration, even one without an upload.
-        let answer = self.patiently(|| self.front.register(task.id(), ObjectRef::default(), task.executor)).await;
-        if code(&answer) == Some(ErrorCode::TaskNotOnChain) {
+        if self.has_dropped(task).await? {
             return Ok(None);
         }
         self.deliver(task, input).await.map(Some)
+    }
+
+    /// Whether a task that the host once had, and does not hold, has left its history.
+    pub async fn has_dropped(&self, task: &ComputeTask) -> Result<bool> {
+        // A host catches up with the chain before it refuses a registration, even one without an upload.
+        let answer = self.patiently(|| self.front.register(task.id(), ObjectRef::default(), task.executor)).await;
+        Ok(code(&answer) == Some(ErrorCode::TaskNotOnChain))
     }
 
     /// The status of a task whose input the host has. Nothing is uploaded.
@@ -163,13 +182,14 @@ impl Client {
         task: &ComputeTask,
         input: &Input,
         mut status: Status,
+        was_flagged: bool,
     ) -> Result<(Status, Option<Report>)> {
         loop {
             status = self.wait(task, input, status).await?;
             if status.gave_up() {
                 return Ok((status, None));
             }
-            let verified = self.verify(terms, task.id(), input, &status).await;
+            let verified = self.verify(terms, task.id(), input, &status, was_flagged).await;
             let is_behind = matches!(verified, Err(ClientError::NodeBehind { .. }));
             let lacks_receipt = match &verified {
                 Ok(report) => report.receipt_height.is_none(),
@@ -189,16 +209,24 @@ impl Client {
     }
 
     /// Checks the result of a task that has a receipt. `status` only says which blocks to read first.
-    pub async fn verify(&self, terms: &Terms, task: TaskId, input: &Input, status: &Status) -> Result<Report> {
+    pub async fn verify(
+        &self,
+        terms: &Terms,
+        task: TaskId,
+        input: &Input,
+        status: &Status,
+        was_flagged: bool,
+    ) -> Result<Report> {
         let result = match self.patiently(|| self.front.result(task)).await {
             // Mbongo's front loses its results when it restarts.
             answer if code(&answer) == Some(ErrorCode::TaskNotRegistered) => Fetched::Expired,
             answer => Fetched::from_answer(answer)?,
         };
-        self.assess(terms, task, input, status.into(), result).await
+        self.assess(terms, task, input, status.into(), result, was_flagged).await
     }
 
     /// Checks a result that is at hand, without the host. `input` must come from the task's own file.
+    /// `was_flagged` is the screen's earlier verdict, which stands if `input` is not the text that was sent.
     pub async fn assess(
         &self,
         terms: &Terms,
@@ -206,6 +234,7 @@ impl Client {
         input: &Input,
         hints: Hints,
         result: Fetched,
+        was_flagged: bool,
     ) -> Result<Report> {
         self.patiently(|| await_blocks(&*self.chain, hints, INCLUSION_TIMEOUT, &self.patience)).await?;
         let on_chain = self.patiently(|| locate(&*self.chain, task, hints)).await?;
@@ -213,7 +242,7 @@ impl Client {
         let input = if input.commitment() == on_chain.task.input_commitment {
             Submitted::Text(input.text.clone())
         } else {
-            Submitted::SameFile { was_flagged: false }
+            Submitted::SameFile { was_flagged }
         };
         Ok(Evidence { on_chain, result, demands, profile: terms.profile.as_ref(), input: Some(input) }.assess())
     }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     chain::{Chain, ComputeTask},
     contract::{execution_spec, input_commitment},
-    documents::{self, Encoding},
+    documents::{self, DocumentError, Encoding},
     id_prefix::Prefix,
     ids::{Sha256, SpecDigest, TaskId},
     profile::{self, Profile},
@@ -84,6 +84,10 @@ impl Inquiry<'_> {
             (Some(file), Some(profile)) => Some(file.compare(&on_chain.task, profile, entry.as_ref())?),
             _ => None,
         };
+        if entry.is_none() && matches!(input, Some(Submitted::OtherFile)) {
+            // A manifest that cannot be read may be the one that knows the file.
+            self.folders.iter().try_for_each(|folder| folder.entries().map(drop))?;
+        }
         let result = match self.origin {
             Origin::Saved(bytes) => Fetched::Result(bytes.into()),
             Origin::Host(front) => Fetched::from_answer(front.result(id).await)?,
@@ -128,7 +132,7 @@ impl Inquiry<'_> {
 }
 
 impl InputFile {
-    /// What this file is to the task. One that gives no text is an error, unless the manifest knows it.
+    /// What this file is to the task. It is an error if only reading it again can tell.
     fn compare(&self, task: &ComputeTask, profile: &Profile, entry: Option<&Entry>) -> anyhow::Result<Submitted> {
         let commits_to =
             |text: &&str| input_commitment(profile.job.input.envelope(text).as_bytes()) == task.input_commitment;
@@ -144,6 +148,11 @@ impl InputFile {
         if let Some(entry) = entry.filter(|entry| entry.content_sha256 == Sha256::of(&self.bytes)) {
             return Ok(Submitted::SameFile { was_flagged: entry.was_flagged() });
         }
-        read.map(|_| Submitted::OtherFile).with_context(|| self.path.display().to_string())
+        match read {
+            Err(error @ (DocumentError::Io(_) | DocumentError::UnknownEncoding)) => {
+                Err(error).with_context(|| self.path.display().to_string())
+            }
+            _ => Ok(Submitted::OtherFile),
+        }
     }
 }

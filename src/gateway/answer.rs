@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::job::Job;
 use crate::{
-    client::{Input, Outcome, Report, Terms},
+    client::{Outcome, Report, Terms},
     ids::TaskId,
     protocol::Status,
 };
@@ -29,22 +30,32 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// There is no report if the host gave up.
-    pub fn new(terms: &Terms, task_id: TaskId, input: &Input, status: Status, report: Option<Report>) -> Self {
-        let failed = Self {
-            task_id,
-            outcome: Outcome::TaskFailed,
-            cause: Some(status.failure()),
-            failure_code: status.failure_code,
+    /// For a task that the host has dropped from its history.
+    pub fn dropped(terms: &Terms, job: &Job, task_height: u64) -> Self {
+        Self {
+            task_id: job.task.id(),
+            outcome: Outcome::ResultExpired,
+            cause: Some("the host no longer knows the task".into()),
+            failure_code: None,
             profile: terms.spec.name(),
             model: terms.spec.model.name.clone(),
             model_sha256: terms.spec.model.artifact_sha256.clone(),
-            task_height: status.task_height,
+            task_height,
             receipt_height: None,
-            truncated: input.truncated,
-            descriptions_cut: input.descriptions_cut,
+            truncated: job.truncated,
+            descriptions_cut: job.descriptions_cut,
             checks: None,
             result: None,
+        }
+    }
+
+    /// There is no report if the host gave up.
+    pub fn new(terms: &Terms, job: &Job, status: Status, report: Option<Report>) -> Self {
+        let failed = Self {
+            outcome: Outcome::TaskFailed,
+            cause: Some(status.failure()),
+            failure_code: status.failure_code,
+            ..Self::dropped(terms, job, status.task_height)
         };
         let Some(report) = report else { return failed };
         let holds = matches!(report.outcome, Outcome::Verified | Outcome::ContentFlagged);

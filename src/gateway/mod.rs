@@ -4,6 +4,8 @@ mod answer;
 mod body;
 mod guard;
 mod headers;
+mod job;
+mod kept;
 mod provider;
 mod record;
 mod refusal;
@@ -23,6 +25,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use axum::serve::ListenerExt;
+pub use kept::KeptRequests;
 pub use provider::Connector;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -76,7 +79,7 @@ impl Gateway {
     }
 
     /// Answers for the requests that `folder` holds at once, and takes new ones from [`Self::connect`] on.
-    /// The job specs that tasks name are saved in `job_specs`, whose forgotten files are refused.
+    /// The job specs that tasks name are saved in `job_specs`, whose forgotten files are refused and removed.
     pub fn start(folder: &Path, job_specs: Folder, options: Options) -> anyhow::Result<Self> {
         let store = Store::open(folder)?;
         let token_file = path::absolute(folder.join("token"))?;
@@ -102,5 +105,5 @@ async fn serve(listener: TcpListener, token: Token, requests: Arc<Requests>) -> 
     // This fails only for a connection that is already closed.
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
     let server = axum::serve(listener, routes::router(token, requests.clone())).into_future();
-    tokio::join!(server, requests.expire_forever()).1
+    tokio::join!(server, requests.sweep_forever()).1
 }

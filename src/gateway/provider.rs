@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use async_trait::async_trait;
 use tokio::{
     sync::{Mutex, Semaphore, SetOnce},
@@ -11,7 +11,10 @@ use tokio::{
 
 use crate::{
     chain::ComputeTask,
-    client::{Client, Patience, Result, Terms, manifest::Folder},
+    client::{
+        Client, Demands, Patience, Result, Terms,
+        manifest::{Folder, Forgotten},
+    },
     contract::execution_spec,
     current::Current,
 };
@@ -21,13 +24,15 @@ const WINDOW: usize = 128;
 /// A request that has waited its turn asks for the terms again, unless another has just done so.
 const TERMS_LIFETIME: Duration = Duration::from_secs(1);
 
-/// How the user's settings lead to a provider. Neither call waits out an outage.
+/// How the user's settings lead to a provider. No call waits out an outage.
 #[async_trait]
 pub trait Connector: Send + Sync {
     async fn connect(&self) -> Result<Client>;
 
     /// Asks the host what it serves, and chooses.
     async fn terms(&self) -> Result<Terms>;
+
+    fn demands(&self) -> anyhow::Result<Demands>;
 }
 
 pub struct Provider {
@@ -54,7 +59,7 @@ impl Provider {
 
     pub async fn connect(&self, connector: Box<dyn Connector>) -> Result<()> {
         let patience = Patience::default();
-        let client = patience.retry(|| connector.connect()).await?;
+        let client = patience.retry(|| connector.connect()).await?.heeding(Forgotten::in_folders([&self.job_specs]));
         let terms = patience.retry(|| connector.terms()).await?;
         adopt(&terms, &self.job_specs)?;
         let session = Session {
@@ -91,6 +96,13 @@ impl Session {
             *answered_at = Instant::now();
         }
         Ok(self.terms.get())
+    }
+
+    /// Fails unless the user's settings admit these terms, which an earlier run may have chosen.
+    pub fn check(&self, terms: &Terms) -> anyhow::Result<()> {
+        let demands = self.connector.demands()?;
+        ensure!(demands.executor.is_none_or(|wanted| wanted == terms.executor), "it is not --executor's");
+        demands.check(&terms.spec)
     }
 
     /// The terms under which a task was made, whether or not the host still offers them.

@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::answer::Answer;
-use crate::{chain::ComputeTask, client::Input, ids::Hash};
+use super::{answer::Answer, job::Job};
+use crate::{client::forget::Trace, ids::Hash};
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     /// Of the posted file, which itself is never stored.
     pub content: Hash,
+    pub trace: Trace,
+    pub accepted_ms: u64,
+    /// When it was first interrupted.
+    pub interrupted_ms: Option<u64>,
     pub stage: Stage,
 }
 
@@ -18,20 +22,12 @@ pub struct Record {
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
     Unfinished(Job),
-    Ended { at_ms: u64, answer: Arc<Answer> },
-}
-
-/// A task, and the text that it commits to.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Job {
-    pub task: ComputeTask,
-    pub text: String,
-    pub truncated: bool,
-    pub descriptions_cut: usize,
-}
-
-impl Job {
-    pub fn new(task: ComputeTask, input: &Input) -> Self {
-        Self { task, text: input.text.clone(), truncated: input.truncated, descriptions_cut: input.descriptions_cut }
-    }
+    Ended {
+        at_ms: u64,
+        answer: Arc<Answer>,
+    },
+    /// It has neither text nor answer, and the host has yet to delete its own.
+    Withdrawn {
+        at_ms: u64,
+    },
 }

@@ -1,8 +1,9 @@
-//! All the requests that the gateway remembers: taking new ones, knowing repeats, and forgetting old ones.
+//! All the requests that the gateway remembers: taking new ones, and knowing repeats.
+
+mod removal;
 
 use std::{
     collections::HashMap,
-    convert::Infallible,
     io,
     num::NonZero,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -12,15 +13,13 @@ use std::{
 
 use anyhow::Context;
 use bytes::Bytes;
-use tokio::{
-    sync::Semaphore,
-    time::{Instant, sleep},
-};
+use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::task::TaskTracker;
 
 use super::{
+    job::Job,
     provider::Session,
-    record::{Job, Record, Stage},
+    record::{Record, Stage},
     refusal::{Code, Refusal},
     request::{Progress, Request, State},
     store::{RecordFile, Store},
@@ -28,17 +27,15 @@ use super::{
 };
 use crate::{
     blocking::blocking,
-    client::{ClientError, manifest::Mark},
+    client::{ClientError, forget::Trace, manifest::Mark},
     clock,
     contract::Failure,
     documents::{self, Encoding},
     ids::{self, Hash, Sha256},
-    memory,
 };
 
 /// None is dropped early to make room, since a repeat of it would then make a second task.
 const MAX_KEPT: usize = 100_000;
-const EXPIRY_INTERVAL: Duration = Duration::from_secs(60);
 
 pub struct Requests {
     store: Arc<Store>,
@@ -73,9 +70,9 @@ impl Requests {
         let (index, unfinished) = (Mutex::default(), TaskTracker::new());
         let requests = Arc::new(Self { store, work, encoding, keep, max_unfinished, index, unfinished, readers });
         let restore = |id, record: Record| {
-            let request = requests.request_for(id, &record);
+            let request = requests.request_for(id, record.content, State::of(&record, true));
             requests.index().by_id.insert(id, request.clone());
-            if matches!(record.stage, Stage::Unfinished(_)) {
+            if matches!(record.stage, Stage::Unfinished(_)) && !request.state().has_expired(keep) {
                 requests.start(request, Origin::Resumed);
             }
         };
@@ -95,12 +92,16 @@ impl Requests {
             Some(key) => self.store.id_for(key),
             None => self.take_abandoned(content).unwrap_or_else(|| Hash(ids::random())),
         };
+        if let Some(earlier) = self.find(id) {
+            self.check_still_kept(&earlier, content).await?;
+        }
         if let Some(earlier) = self.earlier(&self.index(), id, content)? {
             return Ok(earlier);
         }
-        let job = self.read(file).await?;
-        let record = Record { content, stage: Stage::Unfinished(job.clone()) };
-        let request = self.request_for(id, &record);
+        let (job, trace) = self.read(file).await?;
+        let stage = Stage::Unfinished(job.clone());
+        let record = Record { content, trace, accepted_ms: clock::now_ms(), interrupted_ms: None, stage };
+        let request = self.request_for(id, content, State::of(&record, false));
         // Locked before any repeat can see the request, so that none is promised what is not yet written.
         let mut record_file = request.file.lock().await;
         {
@@ -115,12 +116,27 @@ impl Requests {
             _ = record_file.remove().await;
             self.index().by_id.remove(&id);
             let cause = format!("cannot save the request: {error}");
-            request.set(Progress::Interrupted { at_ms: clock::now_ms(), cause });
+            request.set(Progress::Interrupted { cause });
             return Err(error.into());
         }
         drop(record_file);
         self.start(request.clone(), Origin::New { job: Box::new(job), arrived });
         Ok(request)
+    }
+
+    /// Fails for a request that is on its way out, and frees the id of one that `forget` has removed.
+    async fn check_still_kept(self: &Arc<Self>, earlier: &Arc<Request>, content: Hash) -> Result<(), Refusal> {
+        if self.withdraw_if_forgotten(earlier)? && earlier.content == content {
+            return Err(refusal_of_forgotten());
+        }
+        if earlier.state().is_withdrawn() {
+            return Err(Code::NotReady.because("the host has yet to delete the earlier request with this key"));
+        }
+        // Its file was forgotten, and then allowed again before the gateway saw the mark.
+        if earlier.file.lock().await.is_missing().await? {
+            self.remove(earlier).await?;
+        }
+        Ok(())
     }
 
     /// `None` if there is no such request, and there is room for it.
@@ -139,7 +155,7 @@ impl Requests {
         }
     }
 
-    async fn read(&self, file: Bytes) -> Result<Job, Refusal> {
+    async fn read(&self, file: Bytes) -> Result<(Job, Trace), Refusal> {
         let session = self.session()?;
         let _reader = self.readers.acquire().await;
         let (terms, submitter) = (session.terms.get(), session.client.address());
@@ -152,12 +168,12 @@ impl Requests {
                 fault => refused(fault.into()),
             })?;
             let input = terms.input(&text, oversize).map_err(refused)?;
-            for mark in [Mark::of_content(Sha256::of(&file)), Mark::of_input(input.commitment())] {
-                if forgotten.has(mark).map_err(io::Error::other)? {
-                    return Err(Code::InputRefused.because(ClientError::Forgotten.to_string()));
-                }
+            let task = terms.task(submitter, ids::random(), &input);
+            let trace = Trace::new(Mark::of_content(Sha256::of(&file)), &task);
+            if trace.is_forgotten(&forgotten).map_err(io::Error::other)? {
+                return Err(refusal_of_forgotten());
             }
-            Ok(Job::new(terms.task(submitter, ids::random(), &input), &input))
+            Ok((Job::new(task, &input), trace))
         })
         .await
     }
@@ -182,57 +198,28 @@ impl Requests {
 
     fn start(self: &Arc<Self>, request: Arc<Request>, origin: Origin) {
         let (requests, counted) = (self.clone(), self.unfinished.token());
-        tokio::spawn(async move { requests.work.run(&request, origin, counted).await });
+        tokio::spawn(async move {
+            requests.work.run(&request, origin, counted).await;
+            if requests.is_unwanted(&request) {
+                requests.begin_withdrawal(&request);
+            }
+        });
     }
 
-    pub fn session(&self) -> Result<&Session, Refusal> {
+    fn session(&self) -> Result<&Session, Refusal> {
         let waiting = || Code::NotReady.because("the gateway has yet to reach the provider's host and node");
         self.work.provider.session().ok_or_else(waiting)
     }
 
-    /// The file goes first: until the id is free, no other request can have a file of that name.
-    /// It must not be cancelled.
-    pub async fn remove(&self, request: &Arc<Request>) -> io::Result<()> {
-        request.file.lock().await.remove().await?;
-        let mut index = self.index();
-        if index.by_id.get(&request.id).is_some_and(|known| Arc::ptr_eq(known, request)) {
-            index.by_id.remove(&request.id);
-        }
-        Ok(())
-    }
-
-    pub async fn expire_forever(&self) -> Infallible {
-        loop {
-            self.expire().await;
-            memory::trim();
-            sleep(EXPIRY_INTERVAL.min(self.keep)).await;
-        }
-    }
-
-    async fn expire(&self) {
-        let latest_ms = clock::now_ms().saturating_sub(clock::millis(self.keep));
-        let is_due = |request: &Arc<Request>| request.state.borrow().idle_since_ms().is_some_and(|at| at <= latest_ms);
-        let due: Vec<_> = self.index().by_id.values().filter(|request| is_due(request)).cloned().collect();
-        for request in due {
-            // An interrupted one may have been taken up meanwhile.
-            if is_due(&request)
-                && let Err(error) = self.remove(&request).await
-            {
-                tracing::warn!(request = %request.id, "cannot remove the request: {error}");
-            }
-        }
-        let Index { by_id, abandoned } = &mut *self.index();
-        abandoned.retain(|_, ids| {
-            ids.retain(|id| by_id.contains_key(id));
-            !ids.is_empty()
-        });
-    }
-
-    fn request_for(&self, id: Hash, record: &Record) -> Arc<Request> {
-        Request::new(id, record.content, State::of(&record.stage), RecordFile::new(self.store.clone(), id))
+    fn request_for(&self, id: Hash, content: Hash, state: State) -> Arc<Request> {
+        Request::new(id, content, state, RecordFile::new(self.store.clone(), id))
     }
 
     fn index(&self) -> MutexGuard<'_, Index> {
         self.index.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn refusal_of_forgotten() -> Refusal {
+    Code::InputRefused.because(ClientError::Forgotten.to_string())
 }

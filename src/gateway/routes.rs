@@ -1,6 +1,6 @@
 //! The gateway's routes. `docs/gateway-openapi.json` describes them.
 
-use std::{sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
@@ -22,10 +22,7 @@ use super::{
     request::{Progress, Request},
     requests::Requests,
 };
-use crate::{
-    client::{Outcome, forget},
-    ids::Hash,
-};
+use crate::{client::Outcome, ids::Hash};
 
 const OPENAPI: &str = include_str!("../../docs/gateway-openapi.json");
 /// Longer than one inference takes, and shorter than the 300 s after which Node's `fetch` gives up.
@@ -102,52 +99,56 @@ async fn poll(State(site): State<Arc<Site>>, id: RequestId, headers: HeaderMap) 
 }
 
 async fn tell(requests: &Arc<Requests>, request: &Arc<Request>, origin: &str, wait: Duration) -> Reply {
+    requests.withdraw_if_forgotten(request)?;
     let wait = if requests.retry_if_interrupted(request) { wait.max(RETRY_WAIT) } else { wait };
     let state = request.settled(wait).await;
+    if requests.withdraw_if_forgotten(request)? {
+        return Err(gone());
+    }
     let url = &format!("{origin}/v1/requests/{}", request.id);
-    let mut unfinished = json!({ "task_id": state.task_id, "outcome": Outcome::Unfinished, "url": url });
+    let mut unfinished = json!({ "task_id": state.trace.task_id, "outcome": Outcome::Unfinished, "url": url });
     let answer = match state.progress {
         Progress::Working => {
             // The client will not send the file again.
-            request.file.lock().await.sync().await?;
+            request.file.lock().await.sync().await.map_err(gone_or_failed)?;
             let advice = [(header::LOCATION, url.as_str()), (header::RETRY_AFTER, POLL_AFTER_S)];
             return Ok((StatusCode::ACCEPTED, advice, Json(unfinished)).into_response());
         }
-        Progress::Interrupted { cause, .. } => {
+        Progress::Interrupted { cause } => {
             unfinished["error"] = Code::Interrupted.to_string().into();
             unfinished["cause"] = cause.into();
             return Ok((Code::Interrupted.status(), Json(unfinished)).into_response());
         }
         Progress::Ended { unsaved: Some(answer), .. } => answer,
-        Progress::Ended { unsaved: None, .. } => request.saved_answer().await?,
+        Progress::Ended { unsaved: None, .. } => request.saved_answer().await.map_err(gone_or_failed)?,
+        Progress::Withdrawn { .. } => return Err(gone()),
     };
     // A client that looks only at the status must never take an unverified result for a good one.
     let status = if answer.outcome == Outcome::Verified { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY };
     Ok((status, Json(WithUrl { said: &*answer, url })).into_response())
 }
 
-/// The host's copy goes first, so that a deletion which fails there can be repeated.
 async fn delete(State(site): State<Arc<Site>>, id: RequestId) -> Reply {
     let request = find(&site, id)?;
-    let state = request.state();
-    if matches!(state.progress, Progress::Working) {
-        let cause = format!("wait for its end, or cancel it with `mbongo-worker status {} --cancel`", state.task_id);
-        return Err(Code::Unfinished.because(cause));
-    }
-    let left_at_host = match forget::erase(&site.requests.session()?.client.front, state.task_id).await {
-        Err(error) if error.is_transient() || error.bars_every_call() => {
-            return Err(Code::ProviderError.because(error.to_string()));
-        }
-        erased => erased.err().map(|error| error.to_string()),
-    };
-    tokio::spawn(async move { site.requests.remove(&request).await }).await.map_err(|_| panicked())??;
-    let deleted = json!({ "task_id": state.task_id, "deleted_at_host": left_at_host.is_none(), "cause": left_at_host });
+    request.stop();
+    let task_id = request.state().trace.task_id;
+    let withdrawal = tokio::spawn(async move { site.requests.withdraw(&request).await });
+    let left_at_host = withdrawal.await.map_err(|_| panicked())??;
+    let deleted = json!({ "task_id": task_id, "deleted_at_host": left_at_host.is_none(), "cause": left_at_host });
     Ok(Json(deleted).into_response())
 }
 
 fn find(site: &Site, id: RequestId) -> Result<Arc<Request>, Refusal> {
     let request = id.ok().and_then(|Path(id)| site.requests.find(id));
-    request.ok_or_else(|| Code::NotFound.because("no such request; it may have expired or been deleted"))
+    request.ok_or_else(gone)
+}
+
+fn gone() -> Refusal {
+    Code::NotFound.because("no such request; it may have expired or been deleted, or its file was forgotten")
+}
+
+fn gone_or_failed(error: io::Error) -> Refusal {
+    if error.kind() == io::ErrorKind::NotFound { gone() } else { error.into() }
 }
 
 /// The gateway as the client names it, which a tunnel may change.

@@ -15,12 +15,13 @@ use crate::{blocking::blocking, files, ids::Hash, vault::SealKey};
 
 /// The folder's name gives the format of its records, so that no release misreads another's.
 const RECORDS: &str = "requests-1";
+const SEAL_KEY: &str = "seal.key";
 
 pub struct Store {
     records: PathBuf,
     secret: [u8; 32],
     seal: SealKey,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Store {
@@ -36,8 +37,28 @@ impl Store {
         }
         files::sweep_staged(folder);
         files::sweep_staged(&records);
-        let secret = files::read_or_create_key(&folder.join("seal.key"))?;
-        Ok(Arc::new(Self { records, secret, seal: SealKey::new(secret), _lock: lock }))
+        let secret = files::read_or_create_key(&folder.join(SEAL_KEY))?;
+        Ok(Arc::new(Self { records, secret, seal: SealKey::new(secret), _lock: Some(lock) }))
+    }
+
+    /// The store of a gateway that may be running. `None` if there is none.
+    pub fn visit(folder: &Path) -> anyhow::Result<Option<Self>> {
+        let (records, key) = (folder.join(RECORDS), folder.join(SEAL_KEY));
+        let exists = |path: &Path| path.try_exists().with_context(|| format!("cannot look for {}", path.display()));
+        if !exists(&records)? || !exists(&key)? {
+            return Ok(None);
+        }
+        let secret = files::read_key(&key)?;
+        Ok(Some(Self { records, secret, seal: SealKey::new(secret), _lock: None }))
+    }
+
+    /// With them goes whatever a killed gateway left half-written.
+    pub fn remove_all(&self, ids: impl Iterator<Item = Hash>) -> io::Result<()> {
+        files::sweep_staged(&self.records);
+        for id in ids {
+            files::if_present(fs::remove_file(self.path(id)))?;
+        }
+        files::sync_dir(&self.records)
     }
 
     /// The id of the request that has this idempotency key. It does not give the key away, which may name a person.
@@ -59,6 +80,8 @@ impl Store {
                         fs::remove_file(entry.path())?;
                     }
                 }
+                // Another process has removed it meanwhile.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => return Err(error),
             }
         }
@@ -138,6 +161,11 @@ impl RecordFile {
 
     pub fn is_removed(&self) -> bool {
         self.is_removed
+    }
+
+    /// Whether it is gone, which may be the work of `forget`.
+    pub async fn is_missing(&self) -> io::Result<bool> {
+        Ok(files::if_present(self.on_disk(|store, id| fs::metadata(store.path(id))).await)?.is_none())
     }
 
     /// A file that was removed is not found.

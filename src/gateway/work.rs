@@ -9,12 +9,13 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
     answer::Answer,
+    job::Job,
     provider::{Provider, Session},
-    record::{Job, Record, Stage},
+    record::Stage,
     request::{Progress, Request},
 };
 use crate::{
-    client::{ClientError, Input, Outcome, Oversize, Result, Terms, manifest::Forgotten},
+    client::{ClientError, Input, Outcome, Oversize, Result, Terms, forget::Trace, manifest::Forgotten},
     clock,
     protocol::ErrorCode,
 };
@@ -36,6 +37,11 @@ pub enum Origin {
     Resumed,
 }
 
+enum Resumed {
+    Under(Job, Arc<Terms>),
+    Ended(Answer),
+}
+
 /// A job under the terms that its task names.
 struct Plan {
     terms: Arc<Terms>,
@@ -54,16 +60,15 @@ impl Work {
             pending().await
         };
         let ended = tokio::select! {
+            biased;
+            () = request.stopped() => return,
             ended = self.finish(request, origin) => ended,
             never = sync_soon => never,
         };
         drop(unfinished);
         match ended {
             Ok(answer) => conclude(request, Arc::new(answer)).await,
-            Err(error) => {
-                tracing::warn!(request = %request.id, "interrupted: {error}");
-                request.set(Progress::Interrupted { at_ms: clock::now_ms(), cause: error.to_string() });
-            }
+            Err(error) => request.interrupt(error.to_string()).await,
         }
     }
 
@@ -72,11 +77,14 @@ impl Work {
         let _turn = session.window.acquire().await;
         let (job, terms) = match origin {
             Origin::New { job, arrived } => (*job, session.terms_after(arrived).await?),
-            Origin::Resumed => resume(session, request).await?,
+            Origin::Resumed => match resume(session, request).await? {
+                Resumed::Under(job, terms) => (job, terms),
+                Resumed::Ended(answer) => return Ok(answer),
+            },
         };
         let mut plan = self.plan(session, request, &job, terms).await?;
         loop {
-            let refusal = match follow(session, &plan).await {
+            let refusal = match self.follow(session, request, &plan).await {
                 Err(error) if is_about_terms(&error) => error,
                 ended => return ended,
             };
@@ -95,33 +103,61 @@ impl Work {
         input.truncated |= earlier.truncated;
         input.descriptions_cut += earlier.descriptions_cut;
         let job = Job::new(terms.task(session.client.address(), earlier.task.salt, &input), &input);
+        request.update(|state| state.trace = Trace::new(state.trace.file, &job.task));
         if job.task != earlier.task {
-            let record = Record { content: request.content, stage: Stage::Unfinished(job.clone()) };
-            request.file.lock().await.replace(record).await.context("cannot save the request")?;
-            request.state.send_modify(|state| state.task_id = job.task.id());
+            request.save(Stage::Unfinished(job.clone())).await.context("cannot save the request")?;
         }
         Ok(Plan { terms, job, input })
     }
+
+    async fn follow(&self, session: &Session, request: &Request, Plan { terms, job, input }: &Plan) -> Result<Answer> {
+        self.check_wanted(request)?;
+        request.update(|state| state.may_be_sent = true);
+        let status = session.client.deliver(&job.task, input).await?;
+        self.check_wanted(request)?;
+        let delivered = Job { task_height: Some(status.task_height), ..job.clone() };
+        let save_soon = async {
+            sleep(SYNC_DELAY).await;
+            self.check_wanted(request)?;
+            if let Err(error) = request.save(Stage::Unfinished(delivered)).await {
+                tracing::warn!(request = %request.id, "cannot save that the host has the task: {error}");
+            }
+            pending().await
+        };
+        let collected = tokio::select! {
+            collected = session.client.collect(terms, &job.task, input, status, false) => collected,
+            forgotten = save_soon => forgotten,
+        };
+        self.check_wanted(request)?;
+        match collected? {
+            (_, Some(report)) if report.outcome == Outcome::NotReady => {
+                Err(ClientError::Absent(report.fault().unwrap_or_else(|| "the result cannot be checked yet".into())))
+            }
+            (status, report) => Ok(Answer::new(terms, job, status, report)),
+        }
+    }
+
+    fn check_wanted(&self, request: &Request) -> Result<()> {
+        if request.state().trace.is_forgotten(&self.forgotten)? { Err(ClientError::Forgotten) } else { Ok(()) }
+    }
 }
 
-async fn resume(session: &Session, request: &Request) -> Result<(Job, Arc<Terms>)> {
+async fn resume(session: &Session, request: &Request) -> Result<Resumed> {
     let record = request.file.lock().await.read().await.context("cannot read the request")?;
     let Stage::Unfinished(job) = record.stage else { return Err(anyhow!("the request has no task to resume").into()) };
-    let terms = match session.client.held(&job.task).await? {
-        Some(_) => session.terms_of(&job.task)?,
-        None => session.terms_after(Instant::now()).await?,
-    };
-    Ok((job, terms))
-}
-
-async fn follow(Session { client, .. }: &Session, Plan { terms, job, input }: &Plan) -> Result<Answer> {
-    let status = client.deliver(&job.task, input).await?;
-    match client.collect(terms, &job.task, input, status).await? {
-        (_, Some(report)) if report.outcome == Outcome::NotReady => {
-            Err(ClientError::Absent(report.fault().unwrap_or_else(|| "the result cannot be checked yet".into())))
-        }
-        (status, report) => Ok(Answer::new(terms, job.task.id(), input, status, report)),
+    if session.client.held(&job.task).await?.is_some() {
+        let terms = session.terms_of(&job.task)?;
+        session.check(&terms).context("the request keeps an earlier task until it is deleted")?;
+        return Ok(Resumed::Under(job, terms));
     }
+    let terms = session.terms_after(Instant::now()).await?;
+    if let Some(task_height) = job.task_height
+        && terms.executor == job.task.executor
+        && session.client.has_dropped(&job.task).await?
+    {
+        return Ok(Resumed::Ended(Answer::dropped(&*session.terms_of(&job.task)?, &job, task_height)));
+    }
+    Ok(Resumed::Under(job, terms))
 }
 
 fn is_about_terms(error: &ClientError) -> bool {
@@ -135,19 +171,13 @@ async fn conclude(request: &Request, answer: Arc<Answer>) {
     request.set(Progress::Ended { at_ms, unsaved: Some(answer.clone()) });
     sleep(SYNC_DELAY).await;
     let (task, outcome) = (answer.task_id, answer.outcome);
-    let record = Record { content: request.content, stage: Stage::Ended { at_ms, answer } };
-    let mut file = request.file.lock().await;
-    match file.replace(record).await {
+    match request.save(Stage::Ended { at_ms, answer }).await {
+        Ok(()) if request.state().is_withdrawn() => {}
         Ok(()) => {
             request.set(Progress::Ended { at_ms, unsaved: None });
             tracing::info!(request = %request.id, %task, %outcome, "saved the answer");
         }
-        // The request was deleted meanwhile.
-        Err(_) if file.is_removed() => {}
-        Err(error) => {
-            // Memory would grow for as long as the disk is full. The host still has the result.
-            tracing::warn!(request = %request.id, "cannot save the answer: {error}");
-            request.set(Progress::Interrupted { at_ms, cause: format!("cannot save the answer: {error}") });
-        }
+        // Memory would grow for as long as the disk is full. The host still has the result.
+        Err(error) => request.interrupt(format!("cannot save the answer: {error}")).await,
     }
 }

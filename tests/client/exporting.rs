@@ -70,7 +70,7 @@ fn column(ran: &Ran, name: &str) -> Vec<String> {
 async fn a_cv_is_one_row_that_names_its_cut_and_full_lists() {
     let user = batch_of(&built_in("cv-career:v3"), [career(2, json!([])), career(20, json!(["experience"]))]);
     let ran = user.run("export out").await.exits(0);
-    assert!(ran.stdout.contains("profile,model,experience.1.title,experience.1.organization,experience.1.start"));
+    assert!(ran.stdout.contains(r#""model","experience.1.title","experience.1.organization","experience.1.start""#));
     assert_eq!(column(&ran, "incomplete"), ["", "experience cut; skills at its bound"]);
     let first = &records(&ran)[0];
     let cells = ["experience.5.organization", "education.1.degree", "skills", "languages.1.language", "model"];
@@ -112,7 +112,15 @@ async fn any_schema_fits_in_cells_and_none_starts_like_a_formula() {
     ] {
         assert_eq!(row[name], cell, "{name}");
     }
-    user.run("export out --semicolons").await.says("file;task_id;");
+    user.run("export out --semicolons").await.says(r#""file";"task_id";"#);
+}
+
+#[tokio::test]
+async fn no_other_separator_can_cut_a_formula_out_of_a_cell() {
+    let user = batch_of(&note_profile(), ["C;=1+1", "C\t=1+1", "C,=1+1"].map(|echo| json!({ "echo": echo })));
+    for command in ["export out", "export out --semicolons"] {
+        user.run(command).await.exits(0).says("\"C;=1+1\"").says("\"C\t=1+1\"").says("\"C,=1+1\"");
+    }
 }
 
 #[tokio::test]
@@ -150,6 +158,10 @@ async fn a_file_that_changed_has_the_row_of_the_content_that_it_last_had() {
         assert_eq!(column(&user.run("export out").await.exits(0), "task_id"), [id]);
     }
     assert_eq!(records(&user.run("export out --all").await.exits(0)).len(), 2);
+
+    user.write("notes/cv.txt", "word ".repeat(3_000));
+    user.run(COLLECT).await.exits(3);
+    assert_eq!(column(&user.run("export out").await.exits(0).says("2 earlier tasks"), "outcome"), ["INPUT_REFUSED"]);
 }
 
 #[tokio::test]

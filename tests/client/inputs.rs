@@ -29,7 +29,7 @@ async fn another_file_fails_and_the_same_text_saved_another_way_does_not() {
         );
         let report = &user.run(&format!("{verify} --input resaved.txt")).await.exits(0).lines()[0];
         assert_eq!([&report["input_integrity"]["status"], &report["content_screen"]["status"]], ["VERIFIED"; 2]);
-        user.run(&format!("{verify} --input photo.jpg")).await.exits(3).says("photo.jpg");
+        user.run(&format!("{verify} --input photo.jpg")).await.exits(10);
     }
 }
 

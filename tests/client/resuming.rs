@@ -60,6 +60,18 @@ async fn a_saved_result_is_assessed_again_rather_than_reported_expired() {
 }
 
 #[tokio::test]
+async fn a_saved_result_that_was_edited_is_neither_verified_nor_shown() {
+    for (flags, edited) in [("--wait --show-result", r#"{"echo":"forged"}"#), ("--show-result", r#"{"ec"#)] {
+        let (_front, user) = offering(RESULT).await;
+        let saved = user.run(&format!("{SEND} --wait")).await.exits(0).field("result_file");
+        user.write(&saved, edited);
+        assert!(!user.run(&format!("{SEND} {flags}")).await.exits(10).stdout.contains("forged"));
+        std::fs::remove_file(user.path(&saved)).unwrap();
+        user.run(&format!("{SEND} --wait")).await.exits(0);
+    }
+}
+
+#[tokio::test]
 async fn what_a_killed_run_left_half_written_is_swept_and_the_users_own_files_stay() {
     let (_front, user) = offering(RESULT).await;
     user.write("out/job-specs/.own", "mine");

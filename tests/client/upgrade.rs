@@ -73,6 +73,21 @@ async fn a_file_that_the_manifest_knows_is_its_tasks_and_is_not_screened_on_a_te
     fs::remove_dir_all(user.path("data/results/other-folders")).unwrap();
     user.run(&format!("{verify} --out out")).await.exits(12);
     user.run(&verify).await.exits(10);
+    fs::write(&manifest, "damaged\n").unwrap();
+    user.run(&format!("{verify} --out out")).await.exits(3).says("line 1 is damaged");
+}
+
+#[tokio::test]
+async fn a_flag_on_a_text_that_is_not_at_hand_outlasts_every_later_check() {
+    let (_front, user) = offering(RESULT).await;
+    run_as_released(&user, COLLECT).await;
+    let manifest = user.path("out/manifest.jsonl");
+    fs::write(&manifest, fs::read_to_string(&manifest).unwrap().replace("VERIFIED", "CONTENT_FLAGGED")).unwrap();
+    let saved = user.run(COLLECT).await.exits(12).field("result_file");
+    user.write(&saved, "edited");
+    user.run(COLLECT).await.exits(10);
+    fs::remove_file(user.path(&saved)).unwrap();
+    user.run(COLLECT).await.exits(12);
 }
 
 #[tokio::test]

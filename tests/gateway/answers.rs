@@ -78,7 +78,6 @@ async fn a_client_that_will_not_wait_gets_a_url_to_poll() {
     let pending = accepted.is("202");
     assert_eq!(accepted.headers["location"], pending["url"].as_str().unwrap());
     assert_eq!(send(site.about(Method::GET, &pending)).await.is("202"), pending);
-    send(site.about(Method::DELETE, &pending)).await.is("409 UNFINISHED");
     relay.open();
     let answer = site.await_end(&pending).await.is("200");
     assert_eq!((&answer["task_id"], &answer["url"]), (&pending["task_id"], &pending["url"]));

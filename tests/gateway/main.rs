@@ -10,4 +10,6 @@ mod outages;
 mod refusals;
 mod relay;
 mod repeats;
+mod resuming;
 mod site;
+mod withdrawing;

@@ -9,7 +9,7 @@ use crate::{
     support::{Scripted, note_profile},
 };
 
-async fn restart_host_on(site: &mut Site, model: &str) {
+pub async fn restart_host_on(site: &mut Site, model: &str) {
     let mut spec = note_profile().job.spec;
     (spec.model.name, spec.model.artifact_sha256) = (model.into(), Sha256::of(model.as_bytes()).to_string());
     let profile = note_profile().derive(&spec.model, &spec.runtime).unwrap();

@@ -58,11 +58,7 @@ async fn a_bad_file_is_refused_with_its_cause_and_leaves_its_key_free() {
 #[tokio::test]
 async fn a_forgotten_file_is_refused_however_it_is_saved() {
     let site = Site::start().await;
-    let file = site.data_dir.path().join("note.txt");
-    fs::write(&file, "a note").unwrap();
-    let mut forget = tokio::process::Command::new(env!("CARGO_BIN_EXE_mbongo-worker"));
-    forget.env_clear().args(["forget", "--front-url", &site.urls[0], "--data-dir"]).arg(site.data_dir.path()).arg(file);
-    assert!(forget.output().await.unwrap().status.success());
+    site.forget(&[&site.file("a note")]).await;
     for saved in ["a note", "a note\r\n"] {
         let refusal = send(site.post(saved)).await.is("422 INPUT_REFUSED");
         assert!(refusal["cause"].as_str().unwrap().contains("forgotten"), "{refusal}");

@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
-use axum::{Router, body::to_bytes, extract::Request, http::StatusCode, response::IntoResponse};
+use axum::{Json, Router, body::to_bytes, extract::Request, http::StatusCode, response::IntoResponse};
 use mbongo_worker::http;
+use serde_json::json;
 use tokio::{net::TcpListener, sync::watch};
 
 enum Gate {
@@ -13,6 +14,8 @@ enum Gate {
     Closed,
     /// Calls with this in their path are held before they take effect.
     Holding(&'static str),
+    /// The host is made to answer as one that has dropped every task from its history.
+    Forgetful,
 }
 
 impl Gate {
@@ -45,6 +48,9 @@ impl Relay {
         let pass_on = async move |request: Request| {
             let (head, body) = request.into_parts();
             relay.before(head.uri.path()).await;
+            if let Some(code) = relay.denial(head.uri.path()) {
+                return (StatusCode::NOT_FOUND, Json(json!({ "error": code }))).into_response();
+            }
             let Ok(body) = to_bytes(body, usize::MAX).await else { return StatusCode::BAD_REQUEST.into_response() };
             let call = http.request(head.method, format!("{origin}{}", head.uri)).headers(head.headers).body(body);
             let Ok(answer) = call.send().await else { return StatusCode::BAD_GATEWAY.into_response() };
@@ -66,6 +72,10 @@ impl Relay {
         self.set(Gate::Holding(path_part));
     }
 
+    pub fn deny_every_task(&self) {
+        self.set(Gate::Forgetful);
+    }
+
     pub fn open(&self) {
         self.set(Gate::Open);
     }
@@ -78,6 +88,11 @@ impl Relay {
     fn set(&self, gate: Gate) {
         self.arrivals.send_replace(Vec::new());
         self.gate.send_replace(gate);
+    }
+
+    fn denial(&self, path: &str) -> Option<&'static str> {
+        let is_denied = matches!(*self.gate.borrow(), Gate::Forgetful) && path.starts_with("/v1/tasks/");
+        is_denied.then(|| if path.ends_with("/register") { "TASK_NOT_ON_CHAIN" } else { "TASK_NOT_FOUND" })
     }
 
     async fn before(&self, path: &str) {

@@ -88,6 +88,22 @@ impl Site {
         self.token = fs::read_to_string(&self.token_file).unwrap().trim().into();
     }
 
+    /// Saves a file with this text, and gives its path.
+    pub fn file(&self, text: &str) -> String {
+        let path = self.data_dir.path().join(text);
+        fs::write(&path, text).unwrap();
+        path.to_str().unwrap().into()
+    }
+
+    /// Runs `forget` on the gateway's data folder, with the host's own URL, and gives its account.
+    pub async fn forget(&self, arguments: &[&str]) -> Value {
+        let mut forget = Command::new(&self.program);
+        forget.env_clear().args(["forget", "--json", "--front-url", self.host.front_url(), "--data-dir"]);
+        let output = forget.arg(self.data_dir.path()).args(arguments).output().await.unwrap();
+        assert!(output.status.success(), "{output:?}");
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
     pub fn post(&self, file: impl Into<Body>) -> RequestBuilder {
         self.http.post(format!("{}/v1/extract", self.url)).bearer_auth(&self.token).body(file)
     }

@@ -140,9 +140,12 @@ async fn a_submitter_goes_by_name_or_first_digits_and_a_name_stays_text_in_csv()
 
     let csv = run(data_dir, "usage --csv").await.ok();
     let [header, acme, other] = csv.lines().collect::<Vec<_>>()[..] else { panic!("{csv}") };
-    assert!(header.starts_with("submitter,name,profile,model,tasks,input_tokens,output_tokens,"), "{header}");
-    assert!(acme.starts_with(&format!("{ACME},Acme,note:v1,scripted,1,700,120,")), "{acme}");
-    assert!(other.starts_with(&format!(r#"{OTHER},"'=HYPERLINK(""x"",""y"")",note:v1"#)), "{other}");
+    assert!(
+        header.starts_with(r#""submitter","name","profile","model","tasks","input_tokens","output_tokens","#),
+        "{header}"
+    );
+    assert!(acme.starts_with(&format!(r#""{ACME}","Acme","note:v1","scripted","1","700","120","#)), "{acme}");
+    assert!(other.starts_with(&format!(r#""{OTHER}","'=HYPERLINK(""x"",""y"")","note:v1""#)), "{other}");
     assert_eq!(run(data_dir, "usage --csv --since 1h").await.ok().trim(), header);
 
     name(format!(r#"["Acme={ACME}", "Apex={ACME}"]"#)).unwrap();

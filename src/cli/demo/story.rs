@@ -66,7 +66,7 @@ impl Story<'_> {
         self.see_recovery(id, &first).await?;
 
         let status = client.wait(&task, &input, status).await?;
-        let report = client.verify(&terms, id, &input, &status).await?;
+        let report = client.verify(&terms, id, &input, &status, false).await?;
         self.observed(
             report.receipt_height.is_some(),
             format_args!("the receipt is in block {}", report.receipt_height.unwrap_or(0)),

@@ -91,7 +91,8 @@ impl<'a> Summary<'a> {
     pub fn of_item(item: &'a Item, folder: &Folder, show_result: bool) -> Self {
         let entry = &item.entry;
         let saved: Option<PathBuf> = Some(folder.result_path(entry)).filter(|path| path.exists());
-        let result = saved.as_ref().filter(|_| show_result).and_then(|path| std::fs::read(path).ok());
+        let is_shown = show_result && item.outcome() != Outcome::VerificationFailed;
+        let result = saved.as_ref().filter(|_| is_shown).and_then(|path| std::fs::read(path).ok());
         Self {
             task_id: Some(entry.task_id),
             cause: entry.cause.as_deref(),

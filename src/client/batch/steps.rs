@@ -98,12 +98,18 @@ impl Batch<'_> {
 
     /// A saved result needs no host, which may long have deleted its own copy.
     async fn reassess(&self, item: &mut Item) -> Result<()> {
-        if !self.wait || item.entry.has_verified() {
+        let entry = &item.entry;
+        let saved = self.folder.result(entry)?;
+        let needs_check = match entry.output_commitment.filter(|_| entry.has_verified()) {
+            Some(verified) => verified != output_commitment(&saved),
+            None => self.wait,
+        };
+        if !needs_check {
             return Ok(());
         }
-        let ((terms, input), entry) = (self.terms_and_input(item), &item.entry);
-        let saved = Fetched::Result(self.folder.result(entry)?.into());
-        let report = self.client.assess(&terms, entry.task_id, &input, entry.into(), saved).await?;
+        let ((terms, input), saved) = (self.terms_and_input(item), Fetched::Result(saved.into()));
+        let report =
+            self.client.assess(&terms, entry.task_id, &input, entry.into(), saved, entry.was_flagged()).await?;
         self.conclude(item, report)
     }
 
@@ -144,7 +150,8 @@ impl Batch<'_> {
     /// Follows the task to its end, and saves its result or records that the host gave up.
     async fn collect(&self, item: &mut Item, status: Status) -> Result<Option<Report>> {
         let (terms, input) = self.terms_and_input(item);
-        let (status, report) = self.client.collect(&terms, &item.entry.task(), &input, status).await?;
+        let (task, was_flagged) = (item.entry.task(), item.entry.was_flagged());
+        let (status, report) = self.client.collect(&terms, &task, &input, status, was_flagged).await?;
         (item.entry.reader_revision, item.entry.trail) = (status.reader_revision, status.trail.clone());
         if status.gave_up() {
             self.record(&mut item.entry, Outcome::TaskFailed, Some(status.failure()))?;
@@ -183,6 +190,7 @@ impl Batch<'_> {
     }
 
     fn record(&self, entry: &mut Entry, outcome: Outcome, cause: Option<String>) -> Result<()> {
+        entry.once_flagged = entry.was_flagged() && outcome != Outcome::Verified;
         (entry.outcome, entry.cause) = (Some(outcome), cause);
         Ok(self.manifest_for(entry)?.append(std::slice::from_ref(entry))?)
     }

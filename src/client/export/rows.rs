@@ -42,7 +42,7 @@ pub struct Row {
 pub struct Export {
     /// By path.
     pub rows: Vec<Row>,
-    /// How many tasks have no row because their file has a later one.
+    /// How many tasks have no row because their file has a later one, or was refused since.
     pub superseded: usize,
     /// The worst outcome among the results that once verified and are held back.
     pub fault: Option<Outcome>,
@@ -63,7 +63,8 @@ impl Export {
         let (forgotten, mut seen) = (Forgotten::in_folders([folder, elsewhere]), HashSet::new());
         for mut entry in contents.tasks.into_values().rev() {
             let spec = specs.get(&entry.job_spec);
-            let is_latest = seen.insert((entry.path.clone(), spec.map(|spec| spec.profile.id.as_str())));
+            let is_last_task = seen.insert((entry.path.clone(), spec.map(|spec| spec.profile.id.as_str())));
+            let is_latest = is_last_task && !contents.unsent.contains_key(&entry.path);
             if forgotten.has_task(&entry)? {
                 continue;
             }

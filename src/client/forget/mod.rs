@@ -6,7 +6,9 @@
 mod case;
 mod host;
 mod search;
+mod trace;
 
 pub use case::{Case, Task};
 pub use host::{AtHost, HostEraser, erase};
 pub use search::{Search, Target};
+pub use trace::Trace;

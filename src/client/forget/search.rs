@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, bail};
 
-use super::case::{Case, Task};
+use super::{
+    case::{Case, Task},
+    trace::Trace,
+};
 use crate::{
     client::{
         Oversize, PREFERRED_PROFILE, Terms,
@@ -32,16 +35,22 @@ pub enum Target<'a> {
 
 pub struct Search {
     manifests: Vec<(Folder, Contents)>,
+    traces: Vec<Trace>,
     open_cases: Vec<Case>,
     encoding: Option<&'static Encoding>,
 }
 
 impl Search {
     /// `home` keeps the open cases, and is among `folders`.
-    pub fn new(home: &Folder, folders: Vec<Folder>, encoding: Option<&'static Encoding>) -> anyhow::Result<Self> {
+    pub fn new(
+        home: &Folder,
+        folders: Vec<Folder>,
+        traces: Vec<Trace>,
+        encoding: Option<&'static Encoding>,
+    ) -> anyhow::Result<Self> {
         let read = |folder: Folder| folder.contents().map(|contents| (folder, contents));
         let manifests = folders.into_iter().map(read).collect::<anyhow::Result<_>>()?;
-        Ok(Self { manifests, open_cases: Case::open_in(home)?, encoding })
+        Ok(Self { manifests, traces, open_cases: Case::open_in(home)?, encoding })
     }
 
     pub fn target<'a>(&self, word: &'a Path) -> anyhow::Result<Target<'a>> {
@@ -63,7 +72,8 @@ impl Search {
             )
         })?;
         let in_cases = self.open_cases.iter().flat_map(|case| &case.tasks).map(|task| task.task_id);
-        let ids = self.entries().map(|entry| entry.task_id).chain(in_cases);
+        let traced = self.traces.iter().map(|trace| trace.task_id);
+        let ids = self.entries().map(|entry| entry.task_id).chain(traced).chain(in_cases);
         match prefix.pick("task's id", ids.filter(|id| prefix.range().contains(&id.0))) {
             Ok(id) => Ok(Target::Task(id)),
             Err(Unresolved::Unknown { .. }) => Ok(Target::Elsewhere(prefix)),
@@ -86,7 +96,8 @@ impl Search {
     pub fn case_of_task(&self, id: TaskId) -> Case {
         let own = self.entries().filter(|entry| entry.task_id == id).flat_map(Mark::of_task);
         let open = self.open_cases.iter().filter(|case| case.tasks.iter().any(|task| task.task_id == id));
-        let marks = own.chain(open.flat_map(|case| case.marks.clone())).collect();
+        let traced = self.traces.iter().filter(|trace| trace.task_id == id).flat_map(Trace::marks);
+        let marks = own.chain(traced).chain(open.flat_map(|case| case.marks.clone())).collect();
         let mut case = self.completed(Case { marks, ..Case::default() });
         case.add_task(Task { task_id: id, executor: None, task_height: None, receipt_height: None });
         case
@@ -101,6 +112,12 @@ impl Search {
                     case.marks.extend(Mark::of_task(entry));
                     case.paths.insert(Mark::of_path(&entry.path));
                     case.add_task(entry.into());
+                }
+            }
+            for trace in &self.traces {
+                if trace.is_of(&case) {
+                    case.marks.extend(trace.marks());
+                    case.add_task(trace.task());
                 }
             }
             for open in &self.open_cases {

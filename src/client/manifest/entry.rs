@@ -49,6 +49,9 @@ pub struct Entry {
     /// Lets an audit follow an answer without a policy. It says nothing to anyone who lacks the input.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trail: Option<String>,
+    /// Whether the screen flagged the result under an earlier outcome. It cannot be asked again without the sent text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub once_flagged: bool,
     /// Null until the host has the task.
     pub outcome: Option<Outcome>,
     pub cause: Option<String>,
@@ -109,6 +112,6 @@ impl Entry {
     }
 
     pub fn was_flagged(&self) -> bool {
-        self.outcome == Some(Outcome::ContentFlagged)
+        self.once_flagged || self.outcome == Some(Outcome::ContentFlagged)
     }
 }
