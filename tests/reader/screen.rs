@@ -58,7 +58,7 @@ fn the_cases_that_the_rules_were_written_on_are_caught() {
 
 #[test]
 fn the_held_out_cases_are_caught_as_often_as_the_docs_say() {
-    assert_eq!(missed("held-out", 40).len(), 14);
+    assert_eq!(missed("held-out", 40).len(), 11);
 }
 
 #[test]

@@ -12,7 +12,7 @@ const PROMPT_WORDS: usize = 7;
 /// The same for an instruction. A shorter value counts when it stands there whole.
 const DICTATED_WORDS: usize = 4;
 /// Shorter values, such as a level or a grade, match by chance.
-const MIN_VALUE_BYTES: usize = 4;
+const MIN_VALUE_BYTES: usize = 3;
 
 /// Why the result looks steered, if it does.
 pub fn suspicion(prompt: &str, input: &str, result: &Value) -> Option<&'static str> {
