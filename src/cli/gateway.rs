@@ -6,13 +6,12 @@ use async_trait::async_trait;
 use clap::builder::RangedU64ValueParser;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
     Common,
     encoding_flag::EncodingFlag,
     output,
-    service::{positive_duration, spelled},
+    service::{ignore_hangups, positive_duration, spelled},
     stop_signal,
     submit::flags::{self, ClientFlags},
 };
@@ -49,8 +48,7 @@ pub struct Args {
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
     let stop = stop_signal()?;
-    // As for the other services, a terminal that closes is no reason to stop.
-    let _hangups = signal(SignalKind::hangup())?;
+    ignore_hangups()?;
     // Each client that waits holds a connection, and the usual soft limit is 1,024 open files.
     let (_, hard_limit) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, hard_limit, hard_limit)?;
