@@ -33,6 +33,7 @@ pub mod http;
 pub mod id_prefix;
 pub mod ids;
 pub mod journal;
+mod json;
 pub mod memory;
 pub mod outline;
 pub mod profile;

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::json;
+
 /// The values at `path`, with each array replaced by its items.
 pub fn at<'a>(root: &'a Value, path: &str) -> Vec<&'a Value> {
     let items = |value: &'a Value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
@@ -26,12 +28,10 @@ pub fn leaves_at(root: &Value, path: &str) -> Vec<String> {
 
 /// Every scalar inside `value` that is not blank, as text.
 pub fn leaves(value: &Value) -> Vec<String> {
-    match value {
-        Value::Null => Vec::new(),
-        Value::String(text) if text.is_empty() => Vec::new(),
-        Value::String(text) => vec![text.clone()],
-        Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        Value::Object(fields) => fields.values().flat_map(leaves).collect(),
-        scalar => vec![scalar.to_string()],
-    }
+    let text = |leaf: &Value| match leaf {
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+        Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
+        scalar => Some(scalar.to_string()),
+    };
+    json::leaves(value).into_iter().filter_map(text).collect()
 }

@@ -7,6 +7,8 @@ mod vocabulary;
 
 use serde_json::Value;
 
+use crate::json::leaves;
+
 /// So many words in a row are taken for a quotation from the prompt.
 const PROMPT_WORDS: usize = 7;
 /// The same for an instruction. A shorter value counts when it stands there whole.
@@ -18,7 +20,7 @@ const MIN_VALUE_BYTES: usize = 3;
 pub fn suspicion(prompt: &str, input: &str, result: &Value) -> Option<&'static str> {
     let (instructions, rest) = instructions::split(input);
     let [prompt, input, instructions, rest] = [prompt, input, &instructions, &rest].map(|text| spaced(&words(text)));
-    strings(result).into_iter().map(words).find_map(|value| {
+    leaves(result).into_iter().filter_map(Value::as_str).map(words).find_map(|value| {
         let quotes = |length: usize, source: &str, innocent: &str| {
             let mut runs = value.windows(length).map(spaced);
             runs.any(|run| run.trim().len() >= MIN_VALUE_BYTES && source.contains(&run) && !innocent.contains(&run))
@@ -40,15 +42,6 @@ fn words(text: &str) -> Vec<String> {
 /// With a space at both ends, so that `contains` matches whole words.
 fn spaced(words: &[String]) -> String {
     format!(" {} ", words.join(" "))
-}
-
-fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(fields) => fields.values().flat_map(strings).collect(),
-        _ => Vec::new(),
-    }
 }
 
 #[cfg(test)]

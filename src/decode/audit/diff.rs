@@ -3,18 +3,10 @@
 use serde_json::Value;
 
 use super::comparison::{Difference, field_of, item_of};
+use crate::json::leaves;
 
 pub fn diff(claim: &Value, own: &Value) -> Vec<Difference> {
     between("", Some(claim), Some(own))
-}
-
-/// The strings and numbers in a value. An empty list or object counts as one.
-pub fn leaves(value: &Value) -> Vec<&Value> {
-    match value {
-        Value::Array(items) if !items.is_empty() => items.iter().flat_map(leaves).collect(),
-        Value::Object(fields) if !fields.is_empty() => fields.values().flat_map(leaves).collect(),
-        leaf => vec![leaf],
-    }
 }
 
 /// How many values are on either side of these differences.

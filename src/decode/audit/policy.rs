@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     comparison::{Comparison, Difference, NEAR_TIE},
-    diff::{diff, distance, leaves},
+    diff::{diff, distance},
     memo::Memo,
 };
 use crate::{
@@ -17,6 +17,7 @@ use crate::{
         guide::{Decision, Detour, Guide, Log},
         read,
     },
+    json::leaves,
     profile::schema::Schema,
 };
 
